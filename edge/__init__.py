@@ -1,0 +1,28 @@
+"""Facial expressions from video that stay right while the head moves."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edge.analysis import analyze
+    from edge.errors import EdgeError
+    from edge.pipeline import Pipeline
+    from edge.runtime.client import mark, subscribe
+
+__version__ = "0.1.0"
+__all__ = ["EdgeError", "Pipeline", "analyze", "mark", "subscribe"]
+
+# Imported on first use, so that a subscriber or `edge --help` never loads the models' libraries.
+_HOMES = {
+    "EdgeError": "edge.errors",
+    "Pipeline": "edge.pipeline",
+    "analyze": "edge.analysis",
+    "mark": "edge.runtime.client",
+    "subscribe": "edge.runtime.client",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edge' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Cameras, files, the IMU and the LEDs."""

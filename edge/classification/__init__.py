@@ -1,0 +1,1 @@
+"""Stage: head, calibration, smoothing and the result row."""

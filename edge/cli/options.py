@@ -1,0 +1,71 @@
+"""Flags that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from edge.errors import UsageError
+from edge.settings import IDENTITY_METHODS, Settings
+
+Command = Callable[..., Any]
+
+Force = Annotated[bool, Option("--force", help="Replace an existing output file.")]
+Models = Annotated[
+    Path | None, Option(metavar="DIR", help="Folder of the face-finding networks, for offline use.")
+]
+
+
+def flags(parameter: str, build: Command) -> Callable[[Command], Command]:
+    """Give a command the flags of `build`, and pass it what `build` returns as `parameter`."""
+    shared = inspect.signature(build).parameters
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != parameter]
+        joined = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
+
+        @functools.wraps(command)
+        def with_flags(**values: Any) -> Any:
+            built = build(**{name: values.pop(name) for name in shared})
+            return command(**values, **{parameter: built})
+
+        with_flags.__signature__ = inspect.Signature(joined)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {p.name: p.annotation for p in joined}
+        return with_flags
+
+    return decorate
+
+
+def _settings(
+    model: Annotated[str, Option(metavar="NAME|FILE", help="A shipped or trained model.")] = "default",
+    models: Models = None,
+    faces: Annotated[int, Option(metavar="N", help="Follow the N largest faces.")] = Settings.faces,
+    region: Annotated[
+        str | None, Option(metavar="L,T,W,H", help="Look only here, in fractions of the frame.")
+    ] = None,
+    smooth: Annotated[
+        float, Option(metavar="SECONDS", help="Smooth the probabilities; 0 for none.")
+    ] = Settings.smooth,
+    neutral: Annotated[
+        Path | None, Option(help="The person's resting face: a calibration, image, folder or video.")
+    ] = None,
+    gallery: Annotated[Path | None, Option(metavar="DIR", help="Name the people enrolled here.")] = None,
+    identity_method: Annotated[
+        str, Option(metavar="|".join(IDENTITY_METHODS), help="How to match the gallery.")
+    ] = "default",
+    landmarks: Annotated[bool, Option("--landmarks", help="Add the 468 landmarks to each row.")] = False,
+) -> Settings:
+    area = None
+    if region is not None:
+        try:
+            left, top, width, height = map(float, region.split(","))
+        except ValueError:
+            raise UsageError(f"--region takes four numbers, such as 0.5,0,0.5,1, not {region!r}.") from None
+        area = (left, top, width, height)
+    return Settings(model, models, faces, area, smooth, neutral, gallery, identity_method, landmarks)
+
+
+with_settings = flags("settings", _settings)

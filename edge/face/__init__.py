@@ -1,0 +1,1 @@
+"""Face geometry that the stages share."""

@@ -1,0 +1,1 @@
+"""Stage: which enrolled person a face belongs to."""

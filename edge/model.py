@@ -1,0 +1,102 @@
+"""A model file: a classifier head in ONNX that names the registration and features it was trained on."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.errors import EdgeError, UsageError, unknown
+from edge.messages import Array
+from edge.settings import EXPRESSIONS
+from edge.storage import replacing
+from edge.weights import SHIPPED
+
+FORMAT_VERSION = 1
+_KEY = "edge"
+_SUFFIX = ".model.onnx"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a head's input is made.
+
+    `window` is the seconds over which dynamic features are pooled. A calibrated head is given the
+    features less `neutral_weight` times the person's resting features; None means there is no such head.
+    """
+
+    registration: str
+    features: str
+    classes: tuple[str, ...]
+    window: float = 0.0
+    neutral_weight: float | None = None
+
+
+def open_session(content: bytes) -> Any:
+    """An ONNX Runtime session on the calling thread: a pool costs more than it saves on small networks."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
+def shipped_models() -> dict[str, Path]:
+    return {path.name.removesuffix(_SUFFIX): path for path in sorted(SHIPPED.glob(f"*{_SUFFIX}"))}
+
+
+class Model:
+    def __init__(self, name: str | Path) -> None:
+        self.name = str(name)
+        path = shipped_models().get(self.name, Path(name))
+        if not path.is_file():
+            raise UsageError(f"{unknown('model', self.name, shipped_models())} Nor is it a file.")
+        content = path.read_bytes()
+        self.sha256 = hashlib.sha256(content).hexdigest()
+        try:
+            self._session = open_session(content)
+            stored = json.loads(self._session.get_modelmeta().custom_metadata_map[_KEY])
+            version = stored.pop("format_version")
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise EdgeError(f"{path} is damaged, or is not a model from `edge train`.") from error
+        if version > FORMAT_VERSION:
+            raise EdgeError(f"{path} has model format {version}. Upgrade edge to open it.")
+        self.recipe = Recipe(**stored | {"classes": tuple(stored["classes"])})
+        self._columns = [EXPRESSIONS.index(name) for name in self.recipe.classes]
+        self._inputs = [given.name for given in self._session.get_inputs()]
+
+    def probabilities(self, features: Array, neutral: Array | None = None) -> Array:
+        """One probability for each of EXPRESSIONS, from one face's features."""
+        head = "plain"
+        if neutral is not None and self.recipe.neutral_weight is not None:
+            head, features = "calibrated", features - self.recipe.neutral_weight * neutral
+        batch = np.asarray(features, np.float32)[None]
+        (known,) = self._session.run([f"{head}_probabilities"], dict.fromkeys(self._inputs, batch))
+        probabilities = np.zeros(len(EXPRESSIONS))
+        probabilities[self._columns] = known[0]
+        probabilities /= probabilities.sum()
+        return probabilities
+
+
+def save_model(path: Path, recipe: Recipe, plain: Any, calibrated: Any | None = None) -> None:
+    """Store fitted scikit-learn classifiers whose `classes_` are in the order of `recipe.classes`."""
+    import onnx
+    from skl2onnx import to_onnx
+
+    def convert(classifier: Any, prefix: str) -> Any:
+        example = np.zeros((1, classifier.n_features_in_), np.float32)
+        graph = to_onnx(classifier, example, options={"zipmap": False}, target_opset=17)
+        return onnx.compose.add_prefix(graph, prefix)
+
+    model = convert(plain, "plain_")
+    if calibrated is not None:
+        model.graph.CopyFrom(
+            onnx.compose.merge_graphs(model.graph, convert(calibrated, "calibrated_").graph, io_map=[])
+        )
+    model.graph.name = "head"
+    onnx.helper.set_model_props(model, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(recipe)})})
+    with replacing(path) as draft:
+        draft.write_bytes(model.SerializeToString())

@@ -1,0 +1,163 @@
+"""The one list of stages. `Stages` builds each for its own process; `Pipeline` chains them in one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from edge.calibration import SUFFIX, Calibration
+from edge.errors import EdgeError, UsageError
+from edge.messages import Array, Crop, Event, Frame, Row, Scene, Stamp
+from edge.model import Model
+from edge.registration import REGISTRATIONS, RegistrationStage
+from edge.rows.columns import Layout
+from edge.settings import Settings
+
+if TYPE_CHECKING:
+    from edge.classification.stage import ClassificationStage
+    from edge.features.stage import FeatureStage
+    from edge.identity.stage import IdentityStage
+    from edge.tracking.stage import TrackingStage
+
+CALIBRATION_CROPS = 12
+_RESTING_RATE = 30
+
+
+class Stages:
+    """Builds the stages. Each imports its libraries only when it is built, so a process loads its own."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.model = Model(settings.model)
+
+    def tracking(self, first_id: int = 0) -> TrackingStage:
+        from edge.tracking.stage import TrackingStage
+
+        return TrackingStage(self.settings, first_id)
+
+    def registration(self) -> RegistrationStage:
+        return RegistrationStage(self.model.recipe.registration)
+
+    def features(self) -> FeatureStage:
+        from edge.features.stage import FeatureStage
+
+        return FeatureStage(self.model.recipe.features, self.model.recipe.window)
+
+    def identity(self) -> IdentityStage:
+        from edge.identity.stage import IdentityStage
+
+        return IdentityStage(self.settings, REGISTRATIONS["mesh"], self.resting_features)
+
+    def classification(self, layout: Layout) -> ClassificationStage:
+        from edge.classification.stage import ClassificationStage
+
+        return ClassificationStage(self.model, layout, self.neutral)
+
+    @cached_property
+    def neutral(self) -> Array | None:
+        """The features of the resting face that `--neutral` names."""
+        if not self.settings.neutral:
+            return None
+        if self.model.recipe.neutral_weight is None:
+            raise UsageError(f"The model {self.model.name} was trained without resting faces: omit --neutral.")
+        return self.resting_features(read_calibration(Path(self.settings.neutral), self.settings).crops)
+
+    def resting_features(self, crops: Sequence[Crop]) -> Array:
+        """The mean features of a resting face. A dynamic feature sees each crop held still."""
+        from edge.features.stage import Describer
+
+        recipe = self.model.recipe
+        vectors = []
+        for crop in crops:
+            view = REGISTRATIONS[recipe.registration]().register(crop, 0.0)
+            describer, step = Describer(recipe.features, recipe.window), 0
+            while (vector := describer.describe(view, crop, step / _RESTING_RATE)) is None:
+                step += 1
+                if step / _RESTING_RATE > recipe.window + 2:
+                    raise EdgeError(f"The features {recipe.features} give nothing for a resting face.")
+            vectors.append(vector)
+        mean: Array = np.mean(vectors, axis=0)
+        return mean
+
+
+def read_calibration(path: Path, settings: Settings) -> Calibration:
+    """A saved calibration, or the largest face of an image, folder, video or recording, sampled evenly."""
+    if path.suffix.lower() == SUFFIX:
+        return Calibration.load(path)
+    from edge.capture.files import find_inputs, open_input
+    from edge.tracking.stage import TrackingStage
+
+    crops: list[Crop] = []
+    stride, seen = 1, 0
+    tracking = TrackingStage(replace(settings, faces=1, region=None))
+    for found in find_inputs([path]):
+        tracking.reset()
+        stream = open_input(found)
+        camera = "helmet" if "helmet" in stream.cameras else stream.cameras[0]
+        for frame in stream:
+            if isinstance(frame, Frame) and frame.stamp.camera == camera:
+                for face in tracking.step(frame).faces:
+                    if face.status == "ok" and face.crop:
+                        crops += [face.crop] if seen % stride == 0 else []
+                        seen += 1
+                if len(crops) > CALIBRATION_CROPS:
+                    crops, stride = crops[::2], stride * 2
+    if not crops:
+        raise EdgeError(f"No clearly visible face in {path}, so it cannot serve as a resting face.")
+    return Calibration(tuple(crops))
+
+
+class Pipeline:
+    """All the stages in one process. Keywords are the shared flags: `Pipeline(faces=1)`."""
+
+    def __init__(self, settings: Settings | None = None, **flags: Any) -> None:
+        self.settings = replace(settings or Settings(), **flags)
+        self.stages = Stages(self.settings)
+        self._tracking: dict[str, TrackingStage] = {}
+        self._identity = self.stages.identity() if self.settings.gallery else None
+        self.reset()
+        self._tracking["main"] = self.stages.tracking()
+
+    def reset(self, layout: Layout | None = None) -> None:
+        """Forget every face, to start on another input."""
+        self.layout = layout or Layout(self.settings)
+        self.scene: Scene | None = None
+        for tracking in self._tracking.values():
+            tracking.reset()
+        if self._identity:
+            self._identity.reset()
+        self._registration = self.stages.registration()
+        self._features = self.stages.features()
+        self._classification = self.stages.classification(self.layout)
+        self._processed = 0
+
+    def process(self, frame: Array, time: float | None = None) -> list[Row]:
+        """The rows of one BGR frame at `time` seconds. With no time, it is judged alone as a picture."""
+        if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8 or frame.shape[2:] != (3,):
+            given = f"{frame.dtype} {frame.shape}" if isinstance(frame, np.ndarray) else type(frame).__name__
+            raise UsageError(f"A frame is a BGR uint8 array of shape (height, width, 3), not {given}.")
+        if time is not None and not math.isfinite(time):
+            raise UsageError(f"A frame's time is a number of seconds, not {time}.")
+        stamp = Stamp("", "main", self._processed, float(time or 0.0), still=time is None)
+        self._processed += 1
+        return self.step(Frame(stamp, pixels=frame))
+
+    def step(self, message: Frame | Event) -> list[Row]:
+        """Take the next message of an input. A frame gives rows, and leaves its faces in `scene`."""
+        if not isinstance(message, Frame):
+            self._classification.note(message)
+            return []
+        camera = message.stamp.camera
+        if camera not in self._tracking:
+            self._tracking[camera] = self.stages.tracking()
+        self.scene = self._registration.step(self._tracking[camera].step(message))
+        if self._identity:
+            for identified in self._identity.step(self.scene):
+                self._classification.note(identified)
+        return self._classification.step(self._features.step(self.scene))

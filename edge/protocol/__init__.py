@@ -1,0 +1,1 @@
+"""The guided session of 42 takes."""

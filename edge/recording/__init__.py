@@ -1,0 +1,1 @@
+"""Writing, reading, recovering and exporting MCAP recordings."""

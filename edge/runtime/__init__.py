@@ -1,0 +1,1 @@
+"""The live processes: sockets, stage runner, supervisor, control and the subscriber client."""

@@ -1,0 +1,1 @@
+"""Data sets, training, experiments, reports and summaries."""

@@ -1,0 +1,1 @@
+"""Stage: decoding, detection, landmarks and track ids."""
