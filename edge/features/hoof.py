@@ -1,0 +1,51 @@
+"""`hoof`: histograms of oriented optical flow (Chaudhry et al. 2009)."""
+
+import cv2
+import numpy as np
+
+from edge.face.grid import grid_histogram
+from edge.messages import Array, Crop, View
+
+BINS = 8
+_STILL = 1e-3  # total motion, in pixels a step, below which a face is not stretched to unit sum
+
+
+class DenseFlow:
+    """Where each pixel of one grey image has gone in the next: (height, width, 2), x then y."""
+
+    def __init__(self) -> None:
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._search.setFinestScale(1)  # the preset stops at a quarter of the size, where a lip is one pixel
+
+    def __call__(self, before: Array, after: Array) -> Array:
+        flow: Array = self._search.calc(before, after, None)  # type: ignore[call-overload]
+        return flow
+
+
+def flow_histogram(flow: Array) -> Array:
+    """Each cell's motion, binned by its angle to the horizontal and weighted by its length.
+
+    Left and right share a bin, as in the definition. Bin 0 points up.
+    """
+    across, down = np.abs(flow[..., 0]), np.ascontiguousarray(flow[..., 1])
+    angle = np.arctan2(down, across) * np.float32(BINS / np.pi) + np.float32(BINS / 2)
+    bins = angle.clip(0, BINS - 1).astype(np.uint8)
+    histogram: Array = grid_histogram(bins, BINS, cv2.magnitude(across, down))
+    return histogram
+
+
+class Hoof:
+    dynamic = True
+
+    def __init__(self) -> None:
+        self._flow = DenseFlow()
+        self._last: Array | None = None
+
+    def describe(self, view: View, crop: Crop, time: float) -> Array | None:
+        before, self._last = self._last, np.ascontiguousarray(view.image)
+        return None if before is None else flow_histogram(self._flow(before, self._last))
+
+    def finish(self, pooled: Array) -> Array:
+        """Scaled to sum to 1 over the face, which removes speed and frame rate but keeps where it moved."""
+        roots: Array = np.sqrt(pooled / max(float(pooled.sum()), _STILL))
+        return roots
