@@ -12,7 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Array: TypeAlias = "NDArray[Any]"
+    Array: TypeAlias = NDArray[Any]
+else:
+    Array = Any  # so that a process with no pixels to handle need not load numpy
+
 Row: TypeAlias = dict[str, Any]
 
 VIEW_SIZE = 96

@@ -1,0 +1,101 @@
+"""Google's face detector and landmark network, with their outputs turned into frame pixels."""
+
+import math
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from edge import weights
+from edge.messages import Array
+from edge.tracking.picture import Picture, Square
+
+INPUT_SIZE = 192
+_AROUND_FACE = 1.5  # the landmark network's input, in face sizes
+_ANCHORS_ACROSS, _ANCHOR_STRIDE = 48, 4
+_MIN_DETECTION_LOGIT = -0.4  # generous, since the landmark network has the last word
+_OUTER_EYE_CORNERS = [33, 263]
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """LiteRT announces its delegate on stderr from C++, and has no switch for it."""
+    sys.stderr.flush()
+    kept = os.dup(2)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
+class _Network:
+    def __init__(self, name: str, folder: str | Path | None) -> None:
+        self._interpreter = Interpreter(model_content=weights.load(name, folder), num_threads=1)
+        with _without_stderr():
+            self._interpreter.allocate_tensors()
+        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
+        self._outputs = [self._interpreter.tensor(d["index"]) for d in self._interpreter.get_output_details()]
+
+    def _run(self, rgb: Array, low: float) -> list[Array]:
+        """The outputs for pixels scaled to [low, 1]."""
+        cv2.addWeighted(rgb, (1 - low) / 255, rgb, 0, low, self._input()[0], cv2.CV_32F)
+        self._interpreter.invoke()
+        return [output().copy() for output in self._outputs]
+
+
+class Detector(_Network):
+    def __init__(self, folder: str | Path | None) -> None:
+        super().__init__(weights.DETECTOR, folder)
+
+    def find(self, picture: Picture, square: Square) -> list[Square]:
+        """Where to look for landmarks, for each face in an upright `square`."""
+        found, logits = self._run(picture.sample(square, INPUT_SIZE, cv2.BORDER_CONSTANT), -1)
+        anchors = np.flatnonzero(logits.ravel() > _MIN_DETECTION_LOGIT)
+        found, logits = found[0, anchors], logits.ravel()[anchors]
+        found[:, 0] += (anchors % _ANCHORS_ACROSS + 0.5) * _ANCHOR_STRIDE - INPUT_SIZE / 2
+        found[:, 1] += (anchors // _ANCHORS_ACROSS + 0.5) * _ANCHOR_STRIDE - INPUT_SIZE / 2
+        found *= square.side / INPUT_SIZE
+        faces = []
+        while len(logits):
+            best = found[logits.argmax()]
+            same = np.hypot(*(found[:, :2] - best[:2]).T) <= 0.4 * abs(best[2])
+            x, y, width, height, left_x, left_y, right_x, right_y = found[same, :8].mean(0).tolist()
+            angle = math.atan2(right_y - left_y, right_x - left_x)
+            faces.append(Square(square.x + x, square.y + y, _AROUND_FACE * max(width, height), angle))
+            found, logits = found[~same], logits[~same]
+        return faces
+
+
+class Landmarker(_Network):
+    def __init__(self, folder: str | Path | None) -> None:
+        super().__init__(weights.LANDMARKER, folder)
+
+    def locate(self, picture: Picture, square: Square) -> tuple[Array, float]:
+        """The landmarks of the face in `square`, and the logit of there being one."""
+        points, presence = self._run(picture.sample(square, INPUT_SIZE, cv2.BORDER_REPLICATE), 0)
+        mapping = square.from_input(INPUT_SIZE)
+        linear = np.zeros((3, 3), np.float32)
+        linear[:2, :2], linear[2, 2] = mapping[:, :2].T, square.side / INPUT_SIZE
+        # The network counts from a pixel's corner, and we from its centre.
+        offset = np.append(mapping @ (-0.5, -0.5, 1), 0).astype(np.float32)
+        return points.reshape(-1, 3) @ linear + offset, float(presence.item())
+
+
+def square_around(landmarks: Array) -> Square:
+    """The upright view of a face that the landmark network was trained on."""
+    (left_x, left_y), (right_x, right_y) = landmarks[_OUTER_EYE_CORNERS, :2].tolist()
+    angle = math.atan2(right_y - left_y, right_x - left_x)
+    cos, sin = math.cos(angle), math.sin(angle)
+    upright = np.array([[cos, sin, 0], [-sin, cos, 0]], np.float32) @ landmarks.T
+    (left, top), (right, bottom) = upright.min(1).tolist(), upright.max(1).tolist()
+    across, down = (left + right) / 2, (top + bottom) / 2
+    side = _AROUND_FACE * max(right - left, bottom - top)
+    return Square(cos * across - sin * down, sin * across + cos * down, side, angle)

@@ -1,0 +1,102 @@
+"""A frame's pixels, decoded no larger than needed, and the pieces that tracking cuts from them."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.errors import EdgeError
+from edge.jpeg import jpeg_size
+from edge.messages import Array, Frame
+from edge.settings import MAX_PIXELS
+
+_DECODE_FLAGS = {
+    1: cv2.IMREAD_COLOR,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+}
+_CROP_FACE_SIZE = 176  # a crop is halved until the face is no larger than this
+_CROP_MARGIN = 0.15
+
+
+@dataclass(frozen=True, slots=True)
+class Square:
+    """A part of the frame, in its pixels, turned clockwise by `angle` radians."""
+
+    x: float
+    y: float
+    side: float
+    angle: float = 0.0
+
+    def from_input(self, size: int) -> Array:
+        """The affine map (2, 3) from a network's input of `size` pixels to the frame."""
+        cos, sin = self.side / size * math.cos(self.angle), self.side / size * math.sin(self.angle)
+        middle = (size - 1) / 2
+        return np.array([[cos, -sin, self.x - (cos - sin) * middle], [sin, cos, self.y - (sin + cos) * middle]])
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """Grey pixels around a face. One of them spans `step` frame pixels, and the first is at `corner`."""
+
+    pixels: Array
+    corner: Array
+    step: int
+
+    def inside(self, landmarks: Array) -> Array:
+        points: Array = (landmarks - self.corner) / np.float32(self.step)
+        return points
+
+
+def frame_size(frame: Frame) -> tuple[int, int]:
+    size = frame.pixels.shape[1::-1] if frame.pixels is not None else jpeg_size(frame.jpeg or b"")
+    if not size or not all(size):
+        raise EdgeError("the frame holds no picture")
+    if size[0] * size[1] > MAX_PIXELS:
+        raise EdgeError(f"{size[0]}×{size[1]} is over the limit of {MAX_PIXELS // 10**6} megapixels")
+    return size[0], size[1]
+
+
+class Picture:
+    """`spare` is how many times smaller the frame could be and still serve."""
+
+    def __init__(self, frame: Frame, spare: float) -> None:
+        self._step = 1
+        pixels = frame.pixels
+        if pixels is None:
+            self._step = max(step for step in _DECODE_FLAGS if step <= max(spare, 1))
+            flags = _DECODE_FLAGS[self._step] | cv2.IMREAD_IGNORE_ORIENTATION
+            pixels = cv2.imdecode(np.frombuffer(frame.jpeg or b"", np.uint8), flags)
+            if pixels is None:
+                raise EdgeError("the JPEG is damaged")
+        self._pixels = np.ascontiguousarray(pixels)
+
+    def sample(self, square: Square, size: int, border: int) -> Array:
+        """`square` as RGB, `size` pixels wide. `border` is OpenCV's rule for what lies outside."""
+        mapping = square.from_input(size)
+        mapping[:, 2] -= (self._step - 1) / 2
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        sampled = cv2.warpAffine(self._pixels, mapping / self._step, (size, size), None, flags, border)
+        return cv2.cvtColor(sampled, cv2.COLOR_BGR2RGB)
+
+    def patch(self, box: tuple[float, float, float, float]) -> Patch | None:
+        """The grey surroundings of a face box, or None if it is not in the frame."""
+        x, y, width, height = ((value / self._step) for value in box)
+        size = max(width, height)
+        halvings = max(math.ceil(math.log2(size / _CROP_FACE_SIZE)), 0)
+        shrink, margin = 1 << halvings, _CROP_MARGIN * size
+        rows, columns = self._pixels.shape[:2]
+        # On one grid for all frames, so that a still face gives the same pixels wherever its box falls.
+        left, top = (int(max(edge - margin, 0)) // shrink * shrink for edge in (x, y))
+        right = int(min(x + width + margin, columns)) // shrink * shrink
+        bottom = int(min(y + height + margin, rows)) // shrink * shrink
+        if min(right - left, bottom - top) < 4 * shrink:
+            return None
+        grey = cv2.cvtColor(self._pixels[top:bottom, left:right], cv2.COLOR_BGR2GRAY)
+        for _ in range(halvings):
+            grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        step = self._step * shrink
+        centre = (step - 1) / 2
+        return Patch(grey, np.array([left * self._step + centre, top * self._step + centre, 0], np.float32), step)

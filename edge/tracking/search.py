@@ -1,0 +1,71 @@
+"""Where and when to run the detector, which costs more than all the other work on a frame."""
+
+import math
+
+import numpy as np
+
+from edge.tracking.picture import Square
+
+_SMALL_FRAME = 160  # such a picture is most likely a tight crop
+_TILED_FRAME = 700  # in a larger one, a usable face can be too small for one look at the whole
+_FINEST_TILE = 1000
+_TILE_OVERLAP = 0.15
+_LOOK_EVERY = 0.25  # seconds between looks for new faces, while there is room for one
+_LOOK_WHEN_FULL = 1.0  # and between looks for a larger face, when there is none
+_SWEEP_AFTER = 0.9  # after so long a gap between frames, anything may have changed
+
+
+class Search:
+    """Plans the looks at one `area` of the frame: left, top, width and height in pixels."""
+
+    def __init__(self, area: tuple[float, float, float, float]) -> None:
+        self.area = area
+        left, top, width, height = area
+        longer = max(width, height)
+        self._whole = Square(left + (width - 1) / 2, top + (height - 1) / 2, longer)
+        # The detector misses a face that fills its input.
+        self._padded = Square(self._whole.x, self._whole.y, 3 * min(width, height))
+        self._tiles: list[Square] = []
+        side = max(0.75 * min(width, height), longer / 8)
+        if longer > _SMALL_FRAME * 2:
+            self._tiles = self._tiling(side) + (self._tiling(side / 2) if side > _FINEST_TILE else [])
+        self._tile_always = longer > _TILED_FRAME
+        self._pad_first = longer <= _SMALL_FRAME
+        self._frame_time = self._look_time = -math.inf
+        self._turn = 0
+
+    def plan(self, time: float, tracked: int, room: bool) -> list[list[Square]]:
+        """This frame's looks, in rounds. A later round is only for when no face has been found."""
+        sweep = abs(time - self._frame_time) > _SWEEP_AFTER
+        self._frame_time = time
+        if sweep:
+            self._look_time = time
+            first, second = (self._padded, self._whole) if self._pad_first else (self._whole, self._padded)
+            if self._tile_always:
+                return [[first, *self._tiles], [second]]
+            return [[first], [second], self._tiles]
+        if tracked and abs(time - self._look_time) < (_LOOK_EVERY if room else _LOOK_WHEN_FULL):
+            return []
+        self._look_time = time
+        self._turn += 1
+        if not tracked:
+            others = [self._padded, *self._tiles]
+        else:
+            others = self._tiles if room and self._tile_always else []
+        every = 3 if tracked else 2
+        if not others or self._turn % every == 0:
+            return [[self._whole]]
+        return [[others[(self._turn - self._turn // every - 1) % len(others)]]]
+
+    def holds(self, x: float, y: float) -> bool:
+        left, top, width, height = self.area
+        return left <= x <= left + width and top <= y <= top + height
+
+    def _tiling(self, side: float) -> list[Square]:
+        left, top, width, height = self.area
+
+        def centres(start: float, length: float) -> list[float]:
+            count = max(math.ceil((length - side) / (side * (1 - _TILE_OVERLAP))), 0) + 1
+            return [float(at) for at in np.linspace(start + side / 2, start + length - side / 2, count)]
+
+        return [Square(x, y, side) for y in centres(top, height) for x in centres(left, width)]

@@ -1,0 +1,119 @@
+"""Starts, keeps and ends the tracks of one camera."""
+
+import math
+
+from edge.errors import EdgeError
+from edge.messages import Frame, Scene
+from edge.settings import Settings
+from edge.tracking.networks import INPUT_SIZE, Detector, Landmarker
+from edge.tracking.picture import Picture, Square, frame_size
+from edge.tracking.search import Search
+from edge.tracking.track import Sighting, Track, sight
+
+KEEP_LOST = 1.0  # seconds
+_SAME_FACE = 0.4  # centres closer than this, in face sizes
+_COMES_BACK_WITHIN = 2.0  # face sizes from where it was lost
+_TAKES_OVER = 1.2  # how much larger a new face must be to push out a tracked one
+_ENOUGH_PIXELS = 110  # a face of this size holds all the detail that the stages use
+_AROUND_LOST = 4.0
+
+
+class TrackingStage:
+    def __init__(self, settings: Settings, first_id: int = 0) -> None:
+        self._settings, self._first_id = settings, first_id
+        self._detector, self._landmarker = Detector(settings.models), Landmarker(settings.models)
+        self.reset()
+
+    def reset(self) -> None:
+        self._tracks: list[Track] = []
+        self._next_id = self._first_id
+        self._size = (0, 0)
+
+    def step(self, frame: Frame) -> Scene:
+        stamp = frame.stamp
+        if stamp.still:
+            self.reset()
+        self._tracks = [t for t in self._tracks if t.visible or abs(stamp.time - t.seen) <= KEEP_LOST]
+        try:
+            self._fit_to(frame_size(frame))
+            self._update(frame, stamp.time)
+        except EdgeError as error:
+            return Scene(stamp, self._size, (), tuple(track.id for track in self._tracks), str(error))
+        faces = tuple(track.face(self._size) for track in self._visible())
+        scene = Scene(stamp, self._size, faces, tuple(track.id for track in self._tracks))
+        if stamp.still:
+            self.reset()
+        return scene
+
+    def _fit_to(self, size: tuple[int, int]) -> None:
+        if size != self._size:
+            left, top, width, height = self._settings.region or (0, 0, 1, 1)
+            self._search = Search((left * size[0], top * size[1], width * size[0], height * size[1]))
+            for track in self._tracks:
+                track.rescale(size[0] / self._size[0], size[1] / self._size[1])
+            self._size = size
+
+    def _visible(self) -> list[Track]:
+        return [track for track in self._tracks if track.visible]
+
+    def _update(self, frame: Frame, time: float) -> None:
+        followed = self._visible()
+        rounds = self._search.plan(time, len(followed), room=len(followed) < self._settings.faces)
+        spare = [track.sighting.size / _ENOUGH_PIXELS for track in self._tracks]
+        spare += [square.side / INPUT_SIZE / 2 for looks in rounds for square in looks]
+        picture = Picture(frame, min(spare))
+        for track in followed:
+            track.advance(self._landmarker, picture, time)
+        kept: list[Track] = []
+        for track in self._visible():
+            centre = track.sighting.centre
+            track.visible = self._search.holds(*centre) and not _covers(kept, *centre, track.sighting.size)
+            kept += [track] if track.visible else []
+        for track in self._tracks:
+            if not track.visible and len(self._visible()) < self._settings.faces:
+                around = Square(*track.sighting.centre, _AROUND_LOST * track.sighting.size)
+                self._look(picture, around, time)
+        for looks in rounds:
+            for square in looks:
+                self._look(picture, square, time)
+            if self._visible():
+                break
+
+    def _look(self, picture: Picture, square: Square, time: float) -> None:
+        for found in sorted(self._detector.find(picture, square), key=lambda face: -face.side):
+            visible = self._visible()
+            if not self._search.holds(found.x, found.y) or _covers(visible, found.x, found.y, found.side / 2):
+                continue
+            full = len(visible) >= self._settings.faces
+            smallest = min(visible, key=lambda track: track.sighting.size) if full else None
+            if smallest and found.side < smallest.sighting.size:
+                continue
+            sighting = sight(self._landmarker, picture, found)
+            if sighting is None or _covers(visible, *sighting.centre, sighting.size):
+                continue
+            if smallest:
+                margin = 1 if smallest.started == time else _TAKES_OVER
+                if sighting.size <= margin * smallest.sighting.size:
+                    continue
+                self._tracks.remove(smallest)
+            self._adopt(sighting, time)
+
+    def _adopt(self, sighting: Sighting, time: float) -> None:
+        def distance(track: Track) -> float:
+            last = track.sighting
+            growth = abs(math.log2(sighting.size / last.size))
+            return math.dist(last.centre, sighting.centre) / last.size + 2 * growth
+
+        nearest = min((track for track in self._tracks if not track.visible), key=distance, default=None)
+        if nearest and distance(nearest) < _COMES_BACK_WITHIN:
+            nearest.found(sighting, time)
+        else:
+            self._tracks.append(Track(self._next_id, sighting, time))
+            self._next_id += 1
+
+
+def _covers(tracks: list[Track], x: float, y: float, size: float) -> bool:
+    """Whether a face of this place and size is one of `tracks`."""
+    return any(
+        math.dist(track.sighting.centre, (x, y)) < _SAME_FACE * max(track.sighting.size, size) for track in tracks
+    )

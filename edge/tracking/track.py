@@ -1,0 +1,117 @@
+"""One face through time: its landmarks, and whether they can be trusted."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edge.face.pose import angles, fit_rigid
+from edge.face.shape import load_shape
+from edge.messages import Array, Crop, Face
+from edge.tracking.follow import follow
+from edge.tracking.networks import Landmarker, square_around
+from edge.tracking.picture import Patch, Picture, Square
+
+Box = tuple[float, float, float, float]
+
+MIN_WIDTH = 24
+MAX_YAW = 48  # true profiles read as little as this
+MAX_PITCH = 45
+_MIN_IN_FRAME = 0.6
+_MIN_PRESENCE = 0.0
+_MAX_PASSES = 3
+_SETTLED = 0.08  # of the network's input: a face further from its middle gets another pass
+_FOLLOW_FOR = 0.15  # seconds between runs of the network, while the face only slides
+_HIDDEN_SHARE = 0.45  # a hand over the face shows only as a fall of presence from the face's own level
+_LEVEL_RISE, _LEVEL_FALL = 0.5, 8.0  # time constants of that level, in seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """Landmarks in one frame. `anchor` is the box that `patch` was cut around."""
+
+    landmarks: Array
+    box: Box
+    patch: Patch
+    anchor: Box
+    presence: float
+
+    @property
+    def size(self) -> float:
+        return max(self.box[2:])
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        x, y, width, height = self.box
+        return x + width / 2, y + height / 2
+
+
+def _box_of(landmarks: Array) -> Box:
+    by_axis = landmarks.T[:2].copy()
+    (left, top), (right, bottom) = by_axis.min(1).tolist(), by_axis.max(1).tolist()
+    return left, top, right - left, bottom - top
+
+
+def sight(landmarker: Landmarker, picture: Picture, square: Square) -> Sighting | None:
+    """Run the landmark network until the face is in the middle of its input."""
+    for attempt in range(_MAX_PASSES):
+        landmarks, presence = landmarker.locate(picture, square)
+        if presence < _MIN_PRESENCE - (0 if attempt else 4):  # a first, off-centre look may be doubtful
+            return None
+        used, square = square, square_around(landmarks)
+        shift = math.hypot(square.x - used.x, square.y - used.y) + abs(square.side - used.side) / 2
+        if presence >= _MIN_PRESENCE and shift / used.side + abs(square.angle - used.angle) / 4 < _SETTLED:
+            break
+    box = _box_of(landmarks)
+    patch = picture.patch(box)
+    return Sighting(landmarks, box, patch, box, presence) if patch else None
+
+
+class Track:
+    def __init__(self, id_: int, sighting: Sighting, time: float) -> None:
+        self.id, self.started = id_, time
+        self._level = sighting.presence
+        self._located = time
+        self.found(sighting, time)
+
+    def found(self, sighting: Sighting, time: float) -> None:
+        """Take a fresh answer of the network."""
+        settle = _LEVEL_RISE if sighting.presence > self._level else _LEVEL_FALL
+        self._level += (sighting.presence - self._level) * -math.expm1(-abs(time - self._located) / settle)
+        self.sighting, self.visible = sighting, True
+        self.seen = self._located = time
+
+    def advance(self, landmarker: Landmarker, picture: Picture, time: float) -> None:
+        """Look for the face where it was in the last frame."""
+        last = self.sighting
+        if 0 <= time - self._located < _FOLLOW_FOR and (patch := picture.patch(last.anchor)):
+            landmarks = follow(last.patch, last.landmarks, patch, last.size)
+            if landmarks is not None and math.dist((box := _box_of(landmarks))[:2], last.anchor[:2]) < last.size / 10:
+                self.sighting, self.seen = Sighting(landmarks, box, patch, last.anchor, last.presence), time
+                return
+        if sighting := sight(landmarker, picture, square_around(last.landmarks)):
+            self.found(sighting, time)
+        else:
+            self.visible = False
+
+    def rescale(self, across: float, down: float) -> None:
+        """The frames changed size: expect the face at the same place in the picture."""
+        landmarks = self.sighting.landmarks * np.array([across, down, across], np.float32)
+        self.sighting = replace(self.sighting, landmarks=landmarks, box=_box_of(landmarks))
+        self._located -= _FOLLOW_FOR
+
+    def face(self, frame_size: tuple[int, int]) -> Face:
+        sighting = self.sighting
+        yaw, pitch, roll = angles(fit_rigid(sighting.landmarks, load_shape().mean).rotation)
+        x, y, width, height = sighting.box
+        in_frame = (min(x + width, frame_size[0]) - max(x, 0)) * (min(y + height, frame_size[1]) - max(y, 0))
+        trusted = (
+            width >= MIN_WIDTH
+            and abs(yaw) <= MAX_YAW
+            and abs(pitch) <= MAX_PITCH
+            and in_frame >= _MIN_IN_FRAME * width * height
+            and sighting.presence >= _HIDDEN_SHARE * self._level
+        )
+        crop = Crop(sighting.patch.pixels, sighting.patch.inside(sighting.landmarks))
+        status = "ok" if trusted else "unreliable"
+        return Face(self.id, status, sighting.box, (yaw, pitch, roll), sighting.landmarks, crop)
