@@ -1,0 +1,116 @@
+"""Files through the pipeline: `edge.analyze`, and the core of `edge analyze`."""
+
+import logging
+import os
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edge.capture.ahead import read_ahead
+from edge.capture.files import find_inputs, is_recording, open_input
+from edge.capture.stream import Input, Stream
+from edge.errors import EdgeError
+from edge.messages import Event, Frame, Row, Stamp
+from edge.pipeline import Pipeline
+from edge.rows.columns import Layout
+from edge.settings import Settings
+
+_FRAMES_AHEAD = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A frame's rows or, with no `frame`, the end of an input.
+
+    At the end, `error` says why not all of it was read. An input that gave no frame has an `error` row there.
+    """
+
+    input: Input
+    rows: list[Row]
+    frame: Frame | None = None
+    error: str | None = None
+
+
+def analyze(
+    path: str | Path | Iterable[str | Path], fps: float | None = None, **flags: Any
+) -> Generator[Row, None, None]:
+    """Yield the rows of a video, recording, image or folder, or of a list of them.
+
+    Keywords are the shared flags: `analyze("talk.mp4", faces=1)`. A lone input that cannot be read raises
+    EdgeError, after the rows that it has. One among several is logged, and the others are still done.
+    """
+    inputs = find_inputs([path] if isinstance(path, str | os.PathLike) else path, fps)
+    return _rows(Pipeline(**flags), inputs)
+
+
+def _rows(pipeline: Pipeline, inputs: Sequence[Input]) -> Generator[Row, None, None]:
+    columns = columns_of(inputs, pipeline.settings)
+    for step in run_inputs(pipeline, inputs):
+        if step.error and len(inputs) == 1:
+            raise EdgeError(step.error)
+        if step.error:
+            logging.getLogger("edge").warning("%s", step.error)
+        for row in step.rows:
+            yield row if len(row) == len(columns) else dict.fromkeys(columns) | row
+
+
+def layout_of(stream: Stream, settings: Settings) -> Layout:
+    return Layout(settings, stream.origin, stream.imu, controlled=stream.origin is not None)
+
+
+def columns_of(inputs: Iterable[Input], settings: Settings) -> tuple[str, ...]:
+    """The columns of one table for all `inputs`: a recording adds its clocks and its IMU."""
+    origin, imu = None, False
+    for found in inputs:
+        if is_recording(found.path):
+            from edge.recording.reader import Recording
+
+            with suppress(EdgeError):  # reported when its turn comes
+                header = Recording(found.path).header
+                origin = header.origin if origin is None or origin.lsl is None else origin
+                imu |= header.imu
+    return Layout(settings, origin, imu, controlled=origin is not None).columns
+
+
+def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step, None, None]:
+    """Each input from a clean start. While a step is in hand, `pipeline.scene` holds its faces."""
+    frames, undecodable = 0, []
+    with closing(read_ahead(_messages(inputs), _FRAMES_AHEAD)) as messages:
+        for found, message in messages:
+            if isinstance(message, Stream):
+                pipeline.reset(layout_of(message, pipeline.settings))
+            elif isinstance(message, Frame):
+                rows = pipeline.step(message)
+                frames += 1
+                if pipeline.scene and pipeline.scene.error and not undecodable:
+                    undecodable.append(f"{found.source}, frame {message.stamp.frame}: {pipeline.scene.error}")
+                yield Step(found, rows, message)
+            elif not isinstance(message, _End):
+                pipeline.step(message)
+            elif frames:
+                yield Step(found, [], error=message.error or next(iter(undecodable), None))
+                frames, undecodable = 0, []
+            else:
+                row = Layout(pipeline.settings).empty_row(Stamp(found.source, "main", 0, 0.0), "error")
+                yield Step(found, [row], error=message.error or f"{found.source} holds no frames.")
+
+
+@dataclass(frozen=True)
+class _End:
+    error: str | None = None
+
+
+def _messages(inputs: Iterable[Input]) -> Iterator[tuple[Input, Stream | Frame | Event | _End]]:
+    """One flow for all inputs, so that the next photo is decoded while this one is judged."""
+    for found in inputs:
+        try:
+            stream = open_input(found)
+            yield found, stream
+            for message in stream:
+                yield found, message
+        except (EdgeError, OSError) as error:
+            yield found, _End(str(error))
+        else:
+            yield found, _End()

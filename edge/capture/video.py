@@ -1,0 +1,161 @@
+"""Video files: every frame upright, with square pixels, at the file's own time."""
+
+import heapq
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from edge.capture.images import refuse_oversize
+from edge.capture.stream import Input, Stream
+from edge.errors import EdgeError
+from edge.messages import Array, Frame, Stamp
+from edge.settings import MAX_PIXELS
+
+_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw a text file as a video
+_BARE_FORMATS = {"h264", "hevc", "mjpeg", "jpeg_pipe"}  # pictures with no timestamps
+_FORMATS_THAT_STATE_LENGTH = {"mov", "matroska", "avi", "flv", "asf"}
+_DEFAULT_RATE = 25
+_RESTART = 0.5  # seconds by which a clock must fall back to count as a new clip joined on
+
+
+def open_video(found: Input) -> Stream:
+    with _open(found) as container:
+        video = _Video(found, container)
+        return Stream(lambda: _read(found), frames=video.stream.frames or None, fps=video.rate)
+
+
+def _read(found: Input) -> Iterator[Frame]:
+    with _open(found) as container:
+        yield from _Video(found, container).frames()
+
+
+def _open(found: Input) -> Any:
+    # Local files only, whatever the name looks like or a playlist inside it says.
+    options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
+    try:
+        return av.open(f"file:{found.path}", options=options, metadata_errors="ignore")
+    except av.FFmpegError as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is damaged, unfinished or not a video"
+        raise EdgeError(f"{found.source} cannot be opened: {cause}.") from error
+
+
+class _Video:
+    def __init__(self, found: Input, container: Any) -> None:
+        self._found, self._container = found, container
+        self._format = container.format.name.split(",")[0]
+        cover = av.stream.Disposition.attached_pic
+        streams = [stream for stream in container.streams.video if not stream.disposition & cover]
+        if not streams or self._format in _TEXT_FORMATS:
+            raise EdgeError(f"{found.source} holds no video.")
+        self.stream = streams[0]
+        if self.stream.codec_context is None:
+            raise EdgeError(f"{found.source} uses a video codec that FFmpeg cannot decode.")
+        refuse_oversize(found.source, self.stream.width, self.stream.height)
+        stated = self.stream.guessed_rate or self.stream.average_rate or _DEFAULT_RATE
+        self.rate = float(found.fps if found.fps and self._format in _BARE_FORMATS else stated)
+        self._faults = 0
+        self._reached = 0.0
+        self._packet_ticks: list[int] = []
+
+    def frames(self) -> Iterator[Frame]:
+        upright = None
+        number, last, longest = -1, 0.0, 1 / self.rate
+        shift = -max(self._container.start_time or 0, 0) / av.time_base
+        for decoded in self._decoded():
+            stated = self._stated_time(decoded)
+            if stated is None:
+                time = last + 1 / self.rate if upright else 0.0
+            else:
+                if upright and stated + shift < last - _RESTART:
+                    shift = last + 1 / self.rate - stated
+                time = max(stated + shift, last)
+            longest = max(longest, time - last)
+            # After damage, frames that were lost keep their numbers.
+            number += max(1, round((time - last) * self.rate) + (number < 0)) if self._faults else 1
+            last = time
+            upright = upright or _Upright(self._found.source, self.stream, decoded)
+            yield Frame(Stamp(self._found.source, "main", number, round(time, 6)), pixels=upright(decoded))
+        source = self._found.source
+        if upright is None:
+            raise EdgeError(f"{source} has no frame that can be decoded.")
+        if self._reached + 1.5 * longest < (length := self._stated_length()):
+            raise EdgeError(f"{source} is truncated: it ends at {last:.2f} s of {length:.2f} s.")
+        if self._faults or self._ends_inside_a_packet():
+            raise EdgeError(f"{source} is damaged or truncated: not every frame could be decoded.")
+
+    def _decoded(self) -> Iterator[Any]:
+        codec = self.stream.codec_context
+        codec.thread_type = "AUTO"
+        for packet in self._packets():
+            try:
+                yield from codec.decode(packet)
+            except av.FFmpegError:
+                self._faults += 1
+
+    def _packets(self) -> Iterator[Any]:
+        """The video's whole packets, then None to drain the decoder."""
+        try:
+            for packet in self._container.demux():
+                if not packet.size:
+                    continue
+                ticks = packet.dts if packet.pts is None or self._format == "avi" else packet.pts
+                if ticks is not None:
+                    end = (ticks + (packet.duration or 0)) * float(packet.time_base)
+                    self._reached = max(self._reached, end)
+                if packet.is_corrupt:
+                    self._faults += 1
+                elif packet.stream_index == self.stream.index:
+                    if self._format == "avi" and ticks is not None:
+                        heapq.heappush(self._packet_ticks, ticks)
+                    yield packet
+        except av.FFmpegError:
+            self._faults += 1
+        yield None
+
+    def _stated_time(self, decoded: Any) -> float | None:
+        if self._format in _BARE_FORMATS:
+            return None
+        # AVI stamps packets in decoding order, so with B-frames the nth picture has the nth packet's time.
+        ticks = heapq.heappop(self._packet_ticks) if self._packet_ticks else decoded.pts
+        return None if ticks is None else ticks * float(self.stream.time_base)
+
+    def _stated_length(self) -> float:
+        if self._format == "avi":  # FFmpeg shortens a cut AVI's duration to fit, but not its frame count
+            return float(self.stream.frames * self.stream.time_base)
+        stated = self._container.duration if self._format in _FORMATS_THAT_STATE_LENGTH else None
+        return float((stated or 0) / av.time_base)
+
+    def _ends_inside_a_packet(self) -> bool:
+        return self._format == "mpegts" and all(self._container.size % size for size in (188, 192, 204))
+
+
+class _Upright:
+    """Turns decoded frames into BGR pixels as a player shows them."""
+
+    def __init__(self, source: str, stream: Any, first: Any) -> None:
+        self._source, self._stream = source, stream
+        self._reformatter = VideoReformatter()
+        self._first_size = (first.width, first.height)
+        self._aspect = stream.sample_aspect_ratio or 1
+        matrix = first.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
+        self._transposed = abs(b) > abs(a)
+        across, down = (c, b) if self._transposed else (a, d)
+        self._steps = (-1 if down < 0 else 1, -1 if across < 0 else 1)
+
+    def __call__(self, decoded: Any) -> Array:
+        resized = (decoded.width, decoded.height) != self._first_size
+        aspect = (resized and self._stream.codec_context.sample_aspect_ratio) or self._aspect
+        width = max(1, round(decoded.width * aspect))
+        refuse_oversize(self._source, width, decoded.height)
+        try:
+            pixels = self._reformatter.reformat(decoded, width, format="bgr24", threads=1).to_ndarray()
+        except av.FFmpegError as error:
+            raise EdgeError(f"{self._source} has a colour format that cannot be converted.") from error
+        if self._transposed:
+            pixels = pixels.transpose(1, 0, 2)
+        return np.ascontiguousarray(pixels[:: self._steps[0], :: self._steps[1]])
