@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zipfile import is_zipfile
 
 import numpy as np
 
@@ -88,7 +89,7 @@ class Stages:
 
 def read_calibration(path: Path, settings: Settings) -> Calibration:
     """A saved calibration, or the largest face of an image, folder, video or recording, sampled evenly."""
-    if path.suffix.lower() == SUFFIX:
+    if path.suffix.lower() == SUFFIX or is_zipfile(path):
         return Calibration.load(path)
     from edge.capture.files import find_inputs, open_input
     from edge.tracking.stage import TrackingStage

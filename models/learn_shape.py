@@ -51,6 +51,7 @@ def learn_shape(data: Path, out: Path) -> None:
         mirror=mirror.astype(np.int32),
         # With the lips parted, since their two outlines coincide at rest.
         triangles=_triangulate((mean + (opening + opening[mirror] * FLIP) / 4)[:, :2].astype(np.float64)),
+        turn_bias=_turn_bias(data, locate, mean, mirror),
         identity=_bases(np.array(identities), mirror, IDENTITY_BASES),
         expression=_bases(np.array(expressions), mirror, EXPRESSION_BASES),
     )
@@ -67,6 +68,24 @@ class _Locator:
         found = self._detector.find(picture, Square(side / 2, side / 2, 2 * side))
         sighting = sight(self._landmarker, picture, found[0]) if found else None
         return sighting.landmarks if sighting else None
+
+
+def _turn_bias(data: Path, locate: _Locator, mean: Array, mirror: Array) -> Array:
+    """What is left between a person's three-quarter and frontal landmarks once the pose is undone."""
+    sittings: dict[tuple[str, int], dict[str, tuple[float, Array]]] = defaultdict(dict)
+    for example, pixels in london(data):
+        landmarks = locate(pixels)
+        rigid = fit_rigid(landmarks, mean)
+        sitting = sittings[example.subject, example.target.argmax()]
+        sitting[example.view] = rigid.rotation[2, 0], rigid.undo(landmarks)
+    turns, changes = [], []
+    for sitting in sittings.values():
+        _, front = sitting.pop("front")
+        for turn, shape in sitting.values():
+            turns += [(turn, turn**2), (-turn, turn**2)]
+            changes += [shape - front, (shape - front)[mirror] * FLIP]
+    bias = np.linalg.lstsq(np.array(turns), np.reshape(changes, (len(turns), -1)))[0]
+    return bias.reshape(2, -1, 3).astype(np.float32)
 
 
 def _standardise(landmarks: Array) -> Array:

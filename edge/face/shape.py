@@ -5,6 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from edge.face.pose import Rigid
 from edge.messages import VIEW_SIZE, Array
 from edge.weights import SHIPPED
 
@@ -16,6 +17,7 @@ class FaceShape:
     `mean` (468, 3) is symmetric about x = 0, and `mirror` (468,) gives each point's twin. `triangles`
     (n, 3) cover the face, eyes and mouth included, clockwise in the image, and none crosses the outline of
     a lip or an eyelid. Each of the `identity` and `expression` bases (k, 468, 3) is one standard deviation.
+    `turn_bias` (2, 468, 3) is how the tracker distorts a turned face, per sine of its yaw and its square.
     """
 
     mean: Array
@@ -23,6 +25,14 @@ class FaceShape:
     triangles: Array
     identity: Array
     expression: Array
+    turn_bias: Array
+
+    def frontal(self, points: Array, rigid: Rigid) -> Array:
+        """Tracked points as they would be tracked from the front, with their expression kept."""
+        turn = float(rigid.rotation[2, 0])
+        frontal: Array = rigid.undo(points).astype(np.float32)
+        frontal -= turn * self.turn_bias[0] + turn * turn * self.turn_bias[1]
+        return frontal
 
     @cached_property
     def _framing(self) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.tracking.picture import Square
 
-_SMALL_FRAME = 160  # such a picture is most likely a tight crop
+_SMALL_FRAME = 320  # such a picture, if about square, is most likely a tight crop
 _TILED_FRAME = 700  # in a larger one, a usable face can be too small for one look at the whole
 _FINEST_TILE = 1000
 _TILE_OVERLAP = 0.15
@@ -27,10 +27,11 @@ class Search:
         self._padded = Square(self._whole.x, self._whole.y, 3 * min(width, height))
         self._tiles: list[Square] = []
         side = max(0.75 * min(width, height), longer / 8)
-        if longer > _SMALL_FRAME * 2:
+        if longer > _SMALL_FRAME:
             self._tiles = self._tiling(side) + (self._tiling(side / 2) if side > _FINEST_TILE else [])
         self._tile_always = longer > _TILED_FRAME
-        self._pad_first = longer <= _SMALL_FRAME
+        tight = longer <= min(_SMALL_FRAME, 1.4 * min(width, height))
+        self.tight_crop = Square(self._whole.x, self._whole.y, 1.4 * longer) if tight else None
         self._frame_time = self._look_time = -math.inf
         self._turn = 0
 
@@ -40,10 +41,9 @@ class Search:
         self._frame_time = time
         if sweep:
             self._look_time = time
-            first, second = (self._padded, self._whole) if self._pad_first else (self._whole, self._padded)
             if self._tile_always:
-                return [[first, *self._tiles], [second]]
-            return [[first], [second], self._tiles]
+                return [[self._whole, *self._tiles], [self._padded]]
+            return [[self._whole], [self._padded], self._tiles]
         if tracked and abs(time - self._look_time) < (_LOOK_EVERY if room else _LOOK_WHEN_FULL):
             return []
         self._look_time = time

@@ -16,6 +16,7 @@ _COMES_BACK_WITHIN = 2.0  # face sizes from where it was lost
 _TAKES_OVER = 1.2  # how much larger a new face must be to push out a tracked one
 _ENOUGH_PIXELS = 110  # a face of this size holds all the detail that the stages use
 _AROUND_LOST = 4.0
+_SURE_PRESENCE = 4.0
 
 
 class TrackingStage:
@@ -73,11 +74,21 @@ class TrackingStage:
             if not track.visible and len(self._visible()) < self._settings.faces:
                 around = Square(*track.sighting.centre, _AROUND_LOST * track.sighting.size)
                 self._look(picture, around, time)
+        if not self._tracks and self._take_tight_crop(picture, time):
+            return
         for looks in rounds:
             for square in looks:
                 self._look(picture, square, time)
             if self._visible():
                 break
+
+    def _take_tight_crop(self, picture: Picture, time: float) -> bool:
+        """A face that fills the picture needs no detector, which often misses it anyway."""
+        square = self._search.tight_crop
+        sighting = sight(self._landmarker, picture, square) if square else None
+        if square and sighting and sighting.presence > _SURE_PRESENCE and sighting.size > 0.45 * square.side:
+            self._adopt(sighting, time)
+        return bool(self._tracks)
 
     def _look(self, picture: Picture, square: Square, time: float) -> None:
         for found in sorted(self._detector.find(picture, square), key=lambda face: -face.side):

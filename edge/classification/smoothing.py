@@ -1,0 +1,42 @@
+"""Steady probabilities from the past alone."""
+
+import math
+
+import numpy as np
+
+from edge.messages import Array
+
+# Noise moves the probabilities by less than this (total variation), so such changes are averaged for longer.
+_SMALL_CHANGE, _LARGE_CHANGE = 0.1, 0.35
+_SLOWER = 5.0
+_LEAD_TO_WIN = 0.08
+
+
+class Smoother:
+    """One face's exponential average. `seconds` is its time constant for a real change."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._time = -math.inf
+        self._average: Array | None = None
+        self._shown: Array | None = None
+
+    def smooth(self, probabilities: Array, time: float) -> Array:
+        elapsed, self._time = time - self._time, time
+        if self._average is None or self._shown is None or not self._seconds or elapsed < 0:
+            self._average = self._shown = probabilities
+            return probabilities
+        change = probabilities - self._average
+        real = (float(np.abs(change).sum()) / 2 - _SMALL_CHANGE) / (_LARGE_CHANGE - _SMALL_CHANGE)
+        pace = 1 / _SLOWER + (1 - 1 / _SLOWER) * min(max(real, 0), 1)
+        self._average = average = self._average - math.expm1(-elapsed * pace / self._seconds) * change
+        leader, rival = self._shown.argmax(), average.argmax()
+        if rival != leader and average[rival] - average[leader] < _LEAD_TO_WIN:
+            # A near tie would flicker: show it as one, with the old answer a hair ahead of all others.
+            average = average.copy()
+            tied = average >= average[leader]
+            average[tied] = average[tied].mean()
+            average[leader] += 1e-3
+            average /= average.sum()
+        self._shown = average
+        return average

@@ -1,0 +1,31 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from edge.cli import new_app
+from edge.cli.options import Force, Models
+from edge.errors import UsageError
+from edge.settings import Settings
+from edge.storage import refuse_existing
+
+app = new_app()
+
+
+@app.command()
+def calibrate(
+    source: Annotated[Path, Argument(metavar="INPUT", help="An image, folder, video or recording at rest.")],
+    out: Annotated[Path, Option(metavar="FILE.npz", help="Where to save it, for --neutral.")],
+    models: Models = None,
+    force: Force = False,
+) -> None:
+    """Save a person's resting face: the largest face in INPUT, which must be at rest throughout."""
+    from edge.pipeline import read_calibration
+
+    if out.suffix.lower() == ".mcap":
+        raise UsageError(f"{out} is a recording's name. Call the calibration {out.stem}.npz.")
+    refuse_existing(out, force)
+    calibration = read_calibration(source, Settings(models=models))
+    calibration.save(out)
+    print(f"Saved the resting face. Use it with --neutral {out}", file=sys.stderr)
