@@ -1,0 +1,98 @@
+"""From a labels CSV to recordings: one sitting for each person, one file for each take."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from edge.capture.labels import Label
+from edge.errors import EdgeError, UsageError, unknown
+from edge.messages import Frame, Origin
+from edge.recording.header import Header, Take
+from edge.recording.writer import RecordingWriter
+from edge.settings import EXPRESSIONS
+from edge.simulation.head import build_head
+from edge.simulation.pictures import choose_portraits
+from edge.simulation.take import SimulatedTake, Staging
+
+TRUTH = "truth"
+
+
+@dataclass(frozen=True)
+class Sitting:
+    subject: str
+    labels: tuple[Label, ...]
+    expressions: tuple[str, ...]
+    motions: tuple[str, ...]
+    staging: Staging
+    folder: Path
+    models: Path | None = None
+
+    def path(self, expression: str, motion: str) -> Path:
+        return self.folder / f"{quote(self.subject, safe=' ')}-{expression}-{motion}.mcap"
+
+
+def plan_sittings(
+    labels: Iterable[Label],
+    folder: Path,
+    staging: Staging,
+    subjects: Sequence[str],
+    expressions: Sequence[str],
+    motions: Sequence[str],
+    models: Path | None = None,
+) -> list[Sitting]:
+    """With no `subjects` or `expressions`, all that the labels have. Refuses to overwrite a recording."""
+    people: dict[str, list[Label]] = defaultdict(list)
+    for label in labels:
+        people[label.subject.casefold()].append(label)
+    for subject in subjects:
+        if subject.casefold() not in people:
+            raise UsageError(unknown("subject", subject, (rows[0].subject for rows in people.values())))
+    sittings = []
+    for person in dict.fromkeys(subject.casefold() for subject in subjects or people):
+        rows = people[person]
+        labelled = {row.expression for row in rows} | {"neutral" for row in rows if row.neutral}
+        shown = expressions or [name for name in EXPRESSIONS if name in labelled]
+        sitting = Sitting(rows[0].subject, tuple(rows), tuple(shown), tuple(motions), staging, folder, models)
+        for path in (sitting.path(expression, motion) for expression in shown for motion in motions):
+            if path.exists():
+                raise UsageError(
+                    f"{path} exists, and a recording is never overwritten. Choose another --out."
+                )
+        sittings.append(sitting)
+    return sittings
+
+
+def record_sitting(sitting: Sitting) -> tuple[list[Path], list[str]]:
+    """The files written, and why any take could not be."""
+    subject, staging = sitting.subject, sitting.staging
+    try:
+        rest, apexes = choose_portraits(sitting.labels, sitting.expressions, sitting.models)
+    except EdgeError as error:
+        return [], [f"{subject}: {error}"]
+    written = []
+    for expression, apex in apexes.items():
+        head = build_head(rest, apex, staging.random(subject))
+        for motion in sitting.motions:
+            written.append(sitting.path(expression, motion))
+            write_take(written[-1], SimulatedTake(head, subject, expression, motion, staging))
+    missing = (expression for expression in sitting.expressions if expression not in apexes)
+    return written, [f"{subject}: No picture of {name} shows a clear, frontal face." for name in missing]
+
+
+def write_take(path: Path, take: SimulatedTake) -> None:
+    """No clock was read, so the origin is zero and the same seed gives the same file."""
+    labelled = Take(*take.names, *take.act.held)
+    notes = {"simulator": asdict(take.staging)}
+    header = Header(Origin(0.0, 0.0), tuple(take.cameras), True, simulated=True, take=labelled, notes=notes)
+    writer = RecordingWriter(path, header)
+    try:
+        with writer:
+            for message in take.messages():
+                writer.write(message)
+                if isinstance(message, Frame):
+                    writer.write_json(TRUTH, message.stamp.time, take.truth(message.stamp))
+    except BaseException:
+        path.unlink()  # half a take would pass for a whole one
+        raise
