@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 from numba import njit
 
-from edge.face.points import LEFT_EYE, NOSE_TIP, OVAL, RIGHT_EYE
+from edge.face.points import LEFT_EYE, NOSE_TIP, RIGHT_EYE
 from edge.face.shape import load_shape
 from edge.messages import VIEW_SIZE, Array, Crop, View
+from edge.registration.contour import ENDS, SIDES, eye_line, march
 
-# The contour, the eyes' corners and the nose. Pinning the lips and brows too would undo the expression.
-ANCHORS = np.array([*OVAL[::2], *LEFT_EYE[::8], *RIGHT_EYE[::8], 168, NOSE_TIP, 98, 327])
+# With the contour, these are the anchors. Pinning the lips and brows too would undo the expression.
+_INNER = np.array([*ENDS, *LEFT_EYE[::8], *RIGHT_EYE[::8], 168, NOSE_TIP, 2])
 
 
 @njit(cache=True, nogil=True, fastmath={"contract", "arcp", "reassoc"}, error_model="numpy")
@@ -41,10 +42,18 @@ def blend_weights(anchors: Array, places: Array) -> Array:
     return shares
 
 
+def anchors_of(landmarks: Array) -> Array:
+    """The places that are pinned: the inner points, and the contour moved out to where it is seen."""
+    direction = eye_line(landmarks)
+    across = landmarks @ direction
+    contour = landmarks[SIDES] + (across[march(across)] - across[SIDES])[:, None] * direction
+    return np.vstack([landmarks[_INNER], contour[::2]])
+
+
 @cache
 def _template() -> tuple[Array, Array]:
     """The anchors' places in a view, and every pixel's shares of them, which are the same for all faces."""
-    anchors = load_shape().template[ANCHORS].astype(np.float32)
+    anchors = anchors_of(load_shape().template).astype(np.float32)
     rows, columns = np.indices((VIEW_SIZE, VIEW_SIZE), np.float32)
     return anchors, blend_weights(anchors, np.column_stack([columns.ravel(), rows.ravel()]))
 
@@ -53,7 +62,7 @@ class Shape:
     def register(self, crop: Crop, time: float) -> View:
         anchors, shares = _template()
         landmarks = np.ascontiguousarray(crop.points[:, :2], np.float32)
-        found = landmarks[ANCHORS]
+        found = anchors_of(landmarks)
         sources = (shares @ found).reshape(VIEW_SIZE, VIEW_SIZE, 2)
         pixel_map = (sources, None, cv2.INTER_LINEAR)
         image = cv2.remap(crop.pixels, *pixel_map, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
