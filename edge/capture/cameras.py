@@ -12,6 +12,8 @@ from edge.capture.rig import CameraSettings
 # Seconds that a camera may take over its first frame.
 START_UP = 5.0
 MAX_JPEG_BYTES = 2**24
+_FROZEN = "is frozen on one frame. Plug it in again."
+_SILENT = "sends no frames. Check its cable, and give it a USB controller of its own, with no hub."
 
 Shot = tuple[bytes, float]
 """A JPEG and its capture time on the monotonic clock."""
@@ -47,9 +49,7 @@ class Camera:
         # The first frame waits for a second, or a frozen camera would give its stale one at every opening.
         while not self._fresh or self._count < 2:
             if time.monotonic() > deadline:
-                raise DeviceLost(
-                    f"{self._label} {'is frozen on one frame' if repeated else 'sends no frames'}."
-                )
+                raise DeviceLost(f"{self._label} {_FROZEN if repeated else _SILENT}")
             for jpeg, captured in self._driver.grab():
                 refuse_oversize(len(jpeg), self._label)
                 if jpeg == self._last[0]:

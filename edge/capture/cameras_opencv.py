@@ -7,27 +7,29 @@ from contextlib import suppress
 
 import cv2
 
-from edge.capture.cameras import Shot
-from edge.capture.device import SILENCE, DeviceLost, why_closed
+from edge.capture.cameras import START_UP, Shot
+from edge.capture.device import DeviceLost, why_closed
 from edge.capture.rig import CameraSettings
+from edge.jpeg import END_OF_IMAGE, START_OF_IMAGE
 from edge.messages import Array
 
 _MJPG = cv2.VideoWriter.fourcc(*"MJPG")
 _QUALITY = 90
-_RETRY = 0.05
+_WAIT_NANOSECONDS = 100_000_000
+_SHORTEST_WAIT = 0.02
 
 
 class Webcam:
     def __init__(self, settings: CameraSettings) -> None:
         self._settings = settings
         linux = sys.platform == "linux"
-        # OpenCV would wait 10 s on a stalled camera, and log every failed opening.
-        os.environ["OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT"] = f"{SILENCE:.0f}"
+        # OpenCV's wait for the first frame. It cannot try again after one that ran out.
+        os.environ["OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT"] = f"{START_UP:.0f}"
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         self._capture = cv2.VideoCapture(settings.device, cv2.CAP_V4L2 if linux else cv2.CAP_ANY)
         if not self._capture.isOpened():
             raise DeviceLost(self._why_closed())
-        self._kernel_clock = linux
+        self._v4l2 = linux
         self._undecoded = linux and settings.driver != "opencv" and self._choose_jpeg()
         self._ends_frames = False
         if settings.driver == "uvc" and not self._undecoded:
@@ -55,30 +57,40 @@ class Webcam:
         return f"{self._settings.label} did not open. Plug it in, and allow this program to use the camera."
 
     def grab(self) -> list[Shot]:
-        try:
-            delivered, picture = self._capture.read()
-        except cv2.error:  # OpenCV asserts on an empty buffer, which is how a damaged frame may come.
-            delivered = False
+        asked = time.monotonic()
+        picture = self._next_picture()
         now = time.monotonic()
-        if not delivered:
+        if picture is None:
             if isinstance(self._settings.device, str) and not os.path.exists(self._settings.device):
                 raise DeviceLost(f"{self._settings.label} was unplugged.")
-            time.sleep(_RETRY)
+            time.sleep(max(0, asked + _SHORTEST_WAIT - now))
             return []
-        stamped = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._kernel_clock else 0.0
+        stamped = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._v4l2 else 0.0
         # A driver on another clock gives 0 or Unix time.
         captured = stamped if now - 60 < stamped <= now and stamped else now
         jpeg = self._whole(picture.tobytes()) if self._undecoded else _compress(picture)
         return [(jpeg, captured)] if jpeg else []
 
+    def _next_picture(self) -> Array | None:
+        try:
+            if not self._v4l2:
+                delivered, picture = self._capture.read()
+            elif len(cv2.VideoCapture.waitAny([self._capture], _WAIT_NANOSECONDS)[1]):
+                delivered, picture = self._capture.retrieve()
+            else:
+                return None
+        except cv2.error:  # A camera that failed, or a damaged frame that came empty.
+            return None
+        return picture if delivered else None
+
     def _whole(self, buffer: bytes) -> bytes:
         """The JPEG without its padding, or nothing if USB lost its start or its end."""
-        if not buffer.startswith(b"\xff\xd8"):
+        if not buffer.startswith(START_OF_IMAGE):
             return b""
-        if (end := buffer.rfind(b"\xff\xd9")) >= 0:
+        if (end := buffer.rfind(END_OF_IMAGE)) >= 0:
             self._ends_frames = True
             return buffer[: end + 2]
-        return b"" if self._ends_frames else buffer + b"\xff\xd9"  # Some cameras never write the end marker.
+        return b"" if self._ends_frames else buffer + END_OF_IMAGE  # Some cameras never write the end marker.
 
     def close(self) -> None:
         self._capture.release()

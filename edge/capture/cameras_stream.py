@@ -13,10 +13,11 @@ from pathlib import Path
 from edge.capture.cameras import Shot, refuse_oversize
 from edge.capture.device import DeviceLost, why_closed
 from edge.capture.rig import CameraSettings
+from edge.jpeg import END_OF_IMAGE, START_OF_IMAGE
 
 _PIPE_BYTES = 2**20
 _POLL = 0.1
-_START = b"\xff\xd8\xff"
+_START = START_OF_IMAGE + b"\xff"
 _START_OF_SCAN = 0xDA
 _START_OR_END = re.compile(rb"\xff[\xd8\xd9]")
 
@@ -40,7 +41,7 @@ class Splitter:
             elif not (marker := _START_OR_END.search(self.pending, self._checked)):
                 self._checked = max(self._checked, len(self.pending) - 1)
                 break
-            elif marker[0] == _START[:2]:
+            elif marker[0] == START_OF_IMAGE:
                 self._drop(marker.start())
             else:
                 shots.append((bytes(memoryview(self.pending)[: marker.end()]), self._began))
@@ -58,14 +59,21 @@ class Splitter:
         return True
 
     def _pass_header(self) -> bool:
-        """Step over the segments, which may hold a thumbnail's markers. False if more bytes are needed."""
+        """Step to the scan, past any thumbnail's markers, or to damage. False if more bytes are needed."""
         while not self._in_scan:
             if len(self.pending) < self._checked + 4:
                 return False
             lead, kind, high, low = self.pending[self._checked : self._checked + 4]
-            if lead != 0xFF or kind in (0x00, 0xD8, 0xD9):
+            if lead != 0xFF or kind in (0x00, 0xD8, 0xD9) or bytes((high, low)) == START_OF_IMAGE:
                 break
-            self._checked += 1 if kind == 0xFF else 2 + (high << 8 | low)
+            end = self._checked + (1 if kind == 0xFF else 2 + (high << 8 | low))
+            if len(self.pending) < end + 2:
+                return False
+            # A thumbnail ends inside its segment. The next frame, begun early, does not.
+            inner = self.pending.rfind(_START, self._checked, end + 2)
+            if inner >= 0 and self.pending.find(END_OF_IMAGE, inner, end) < 0:
+                break
+            self._checked = end
             self._in_scan = kind == _START_OF_SCAN
         return True
 

@@ -48,7 +48,7 @@ class Imu:
             self._port = serial.Serial(
                 settings.port, baud, timeout=_WAIT, write_timeout=SILENCE, exclusive=True
             )
-        except OSError as error:
+        except Exception as error:  # pyserial lets termios.error through, which is no OSError
             raise DeviceLost(why_closed(settings.port, "dialout")) from error
         self._opened = self._heard = self._changed = time.monotonic()
 
@@ -67,9 +67,11 @@ class Imu:
             chunk = self._port.read(1)
             chunk += self._port.read(self._port.in_waiting)
             now = time.monotonic()
-            self._follow_baud(chunk)
             readings = [(line, found) for line in self._lines.feed(chunk) if (found := self._hear(line, now))]
-        except OSError as error:
+            self._follow_baud(chunk)
+        except DeviceLost:
+            raise
+        except Exception as error:
             raise DeviceLost(f"The IMU on {self._settings.port} was unplugged.") from error
         samples = []
         for index, (line, reading) in enumerate(readings, 1 - len(readings)):
