@@ -22,14 +22,16 @@ _FRAMES_AHEAD = 3
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """A frame's rows or, with no `frame`, the end of an input.
+    """Some rows of an input. `progress` is the share of it that is done, or 0 if its length is unknown.
 
-    At the end, `error` says why not all of it was read. An input that gave no frame has an `error` row there.
+    The `last` step says in `error` why not all was read, and has an `error` row if nothing was.
     """
 
     input: Input
     rows: list[Row]
     frame: Frame | None = None
+    progress: float = 0.0
+    last: bool = False
     error: str | None = None
 
 
@@ -76,25 +78,27 @@ def columns_of(inputs: Iterable[Input], settings: Settings) -> tuple[str, ...]:
 
 def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step, None, None]:
     """Each input from a clean start. While a step is in hand, `pipeline.scene` holds its faces."""
-    frames, undecodable = 0, []
+    frames, expected, fault = 0, None, None
     with closing(read_ahead(_messages(inputs), _FRAMES_AHEAD)) as messages:
         for found, message in messages:
-            if isinstance(message, Stream):
-                pipeline.reset(layout_of(message, pipeline.settings))
-            elif isinstance(message, Frame):
+            if isinstance(message, Frame):
                 rows = pipeline.step(message)
                 frames += 1
-                if pipeline.scene and pipeline.scene.error and not undecodable:
-                    undecodable.append(f"{found.source}, frame {message.stamp.frame}: {pipeline.scene.error}")
-                yield Step(found, rows, message)
-            elif not isinstance(message, _End):
-                pipeline.step(message)
-            elif frames:
-                yield Step(found, [], error=message.error or next(iter(undecodable), None))
-                frames, undecodable = 0, []
+                if pipeline.scene and pipeline.scene.error and not fault:
+                    fault = f"{found.source}, frame {message.stamp.frame}: {pipeline.scene.error}."
+                yield Step(found, rows, message, min(frames / expected, 1) if expected else 0)
+            elif isinstance(message, Stream):
+                pipeline.reset(layout_of(message, pipeline.settings))
+                expected = message.frames
+            elif isinstance(message, _End):
+                rows = []
+                if not frames:
+                    fault = f"{found.source} holds no frames."
+                    rows = [Layout(pipeline.settings).empty_row(Stamp(found.source, "main", 0, 0.0), "error")]
+                yield Step(found, rows, last=True, error=message.error or fault)
+                frames, fault = 0, None
             else:
-                row = Layout(pipeline.settings).empty_row(Stamp(found.source, "main", 0, 0.0), "error")
-                yield Step(found, [row], error=message.error or f"{found.source} holds no frames.")
+                pipeline.step(message)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ VIDEO_SUFFIXES = {
     *(".mjpeg", ".mjpg", ".h264", ".264", ".h265", ".hevc"),
 }
 RECORDING_SUFFIX = ".mcap"
+SUPERSEDED = "redone"  # where `edge protocol` leaves the takes that were not accepted
 _MEDIA_SUFFIXES = {*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, RECORDING_SUFFIX}
 
 
@@ -98,7 +99,8 @@ def _search(folder: str, fps: float | None, above: frozenset[str]) -> Iterator[s
     for name in names:
         path = os.path.join(folder, name)
         if os.path.isdir(path):
-            yield from _search(path, fps, above | {real})
+            inside = _search(path, fps, above | {real})
+            yield from (found for found in inside if name != SUPERSEDED or not is_recording(Path(found)))
         elif Path(name).suffix.lower() in _MEDIA_SUFFIXES and not (fps and is_image(Path(name))):
             yield path
 

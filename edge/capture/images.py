@@ -9,11 +9,11 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from edge.capture.stream import Input, Stream
 from edge.errors import EdgeError
+from edge.jpeg import START_OF_IMAGE
 from edge.messages import Array, Frame, Stamp
 from edge.settings import MAX_PIXELS
 
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
-_NO_PICTURE = b"\xff\xd8"  # tracking cannot decode it, so that frame gets an `error` row
 _LIMIT = f"the limit of {MAX_PIXELS // 10**6} megapixels"
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS decides
@@ -71,7 +71,7 @@ def open_sequence(source: str, paths: Sequence[Path], fps: float) -> Stream:
                 frame = Frame(stamp, pixels=read_image(path, str(Path(source, path.name))))
             except EdgeError as error:
                 faults.append(str(error))
-                frame = Frame(stamp, jpeg=_NO_PICTURE)
+                frame = Frame(stamp, jpeg=START_OF_IMAGE)  # with no picture after it: an `error` row
             yield frame
         if faults:
             raise EdgeError(f"{faults[0]} Unreadable frames: {len(faults)} of {len(paths)}.")

@@ -31,6 +31,12 @@ class Entry(NamedTuple):
     message: Any
 
 
+def marker_text(message: object) -> str | None:
+    if isinstance(message, Control) and message.command == "mark":
+        return str(message.arguments.get("text", ""))
+    return None
+
+
 class Recording:
     """`source` is its name in frames' stamps and in errors. No file stays open between readings."""
 
@@ -58,12 +64,12 @@ class Recording:
         """What the pipeline took in. A cut is logged; damage raises EdgeError after all that is sound."""
         for entry in self.entries(topics.is_replayed):
             yield entry.message
-        self.report_damage()
-        if not self.contents.finished:
-            logging.getLogger("edge").warning(
-                "%s was cut short, and was read as far as it goes. `edge recording recover` mends it.",
-                self.source,
-            )
+        self.report_loss()
+
+    def markers(self) -> list[tuple[float, str]]:
+        """The time and text of each."""
+        texts = ((entry.time, marker_text(entry.message)) for entry in self.entries(topics.CONTROL.__eq__))
+        return [(time, text) for time, text in texts if text is not None]
 
     def json(self, topic: str) -> Iterator[Any]:
         """The bodies that `write_json` stored under `topic`, each with its `time`."""
@@ -82,6 +88,15 @@ class Recording:
                 horizon = chunks[index + 1][0] if index + 1 < len(chunks) else math.inf
                 while waiting and waiting[0].nanoseconds < horizon:
                     yield heapq.heappop(waiting)
+
+    def report_loss(self) -> None:
+        """After a reading: raise EdgeError for damage, and log a cut, which is how a crash ends any file."""
+        self.report_damage()
+        if not self.contents.finished:
+            logging.getLogger("edge").warning(
+                "%s was cut short, and was read as far as it goes. `edge recording recover` mends it.",
+                self.source,
+            )
 
     def report_damage(self) -> None:
         """Raise EdgeError if a reading had to skip anything."""

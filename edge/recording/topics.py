@@ -75,10 +75,17 @@ def json_schema(topic: str, example: dict[str, Any]) -> bytes:
     return json.dumps({"title": topic, **_describe(example)}).encode()
 
 
+def _has_a_type(value: Any) -> bool:
+    """Lichtblick refuses a whole channel whose schema has a null or a list of lists."""
+    if isinstance(value, list | tuple):
+        return bool(value) and not isinstance(value[0], list | tuple | None)
+    return value is not None
+
+
 def _describe(value: Any) -> dict[str, Any]:
     if isinstance(value, dict):
-        known = {key: _describe(item) for key, item in value.items() if item not in (None, [])}
+        known = {key: _describe(item) for key, item in value.items() if _has_a_type(item)}
         return {"type": "object", "properties": known}
     if isinstance(value, list | tuple):
-        return {"type": "array", "items": _describe(value[0] if value else "")}
+        return {"type": "array", "items": _describe(value[0])}
     return {"type": next((name for kind, name in _JSON_TYPES.items() if isinstance(value, kind)), "string")}

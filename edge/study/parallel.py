@@ -1,6 +1,6 @@
 """The one parallel map: in this process, on this machine's cores, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import TypeVar
 
 from edge.errors import EdgeError, UsageError
@@ -13,7 +13,7 @@ _CONNECT_SECONDS = 10
 
 def parallel_map(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None, scheduler: str | None = None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`function` of each item, in order. `jobs` of None or 0 uses every core.
 
     `scheduler` is a Dask address. Its workers must see the same files under the same absolute paths.
@@ -36,7 +36,7 @@ def _map(function: Callable[[Item], Result], items: Iterable[Item], jobs: int | 
 
 def _on_cores(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     from concurrent.futures import BrokenExecutor
 
     try:
@@ -45,7 +45,9 @@ def _on_cores(
         raise EdgeError("A worker process died, perhaps for lack of memory. Try fewer --jobs.") from error
 
 
-def _on_cluster(function: Callable[[Item], Result], items: Iterable[Item], address: str) -> Iterator[Result]:
+def _on_cluster(
+    function: Callable[[Item], Result], items: Iterable[Item], address: str
+) -> Generator[Result, None, None]:
     from joblib import parallel_config
 
     try:
