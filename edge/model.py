@@ -25,6 +25,7 @@ class Recipe:
 
     `window` is the seconds over which dynamic features are pooled. A calibrated head is given the
     features less `neutral_weight` times the person's resting features; None means there is no such head.
+    `trained_on` names the people whom the model must not be scored on.
     """
 
     registration: str
@@ -32,6 +33,7 @@ class Recipe:
     classes: tuple[str, ...]
     window: float = 0.0
     neutral_weight: float | None = None
+    trained_on: tuple[str, ...] = ()
 
 
 def open_session(content: bytes) -> Any:
@@ -64,7 +66,7 @@ class Model:
             raise EdgeError(f"{path} is damaged, or is not a model from `edge train`.") from error
         if version > FORMAT_VERSION:
             raise EdgeError(f"{path} has model format {version}. Upgrade edge to open it.")
-        self.recipe = Recipe(**stored | {"classes": tuple(stored["classes"])})
+        self.recipe = Recipe(**stored | {key: tuple(stored[key]) for key in ("classes", "trained_on")})
         self._columns = [EXPRESSIONS.index(name) for name in self.recipe.classes]
         self._inputs = [given.name for given in self._session.get_inputs()]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import is_zipfile
@@ -15,7 +15,7 @@ import numpy as np
 from edge.calibration import SUFFIX, Calibration
 from edge.errors import EdgeError, UsageError
 from edge.messages import Array, Crop, Event, Frame, Row, Scene, Stamp
-from edge.model import Model
+from edge.model import Model, Recipe
 from edge.registration import REGISTRATIONS, RegistrationStage
 from edge.rows.columns import Layout
 from edge.settings import Settings
@@ -53,7 +53,7 @@ class Stages:
     def identity(self) -> IdentityStage:
         from edge.identity.stage import IdentityStage
 
-        return IdentityStage(self.settings, REGISTRATIONS["mesh"], self.resting_features)
+        return IdentityStage(self.settings, REGISTRATIONS["mesh"], partial(resting_features, self.model.recipe))
 
     def classification(self, layout: Layout) -> ClassificationStage:
         from edge.classification.stage import ClassificationStage
@@ -67,24 +67,24 @@ class Stages:
             return None
         if self.model.recipe.neutral_weight is None:
             raise UsageError(f"The model {self.model.name} was trained without resting faces: omit --neutral.")
-        return self.resting_features(read_calibration(Path(self.settings.neutral), self.settings).crops)
+        return resting_features(self.model.recipe, read_calibration(Path(self.settings.neutral), self.settings).crops)
 
-    def resting_features(self, crops: Sequence[Crop]) -> Array:
-        """The mean features of a resting face. A dynamic feature sees each crop held still."""
-        from edge.features.stage import Describer
 
-        recipe = self.model.recipe
-        vectors = []
-        for crop in crops:
-            view = REGISTRATIONS[recipe.registration]().register(crop, 0.0)
-            describer, step = Describer(recipe.features, recipe.window), 0
-            while (vector := describer.describe(view, crop, step / _RESTING_RATE)) is None:
-                step += 1
-                if step / _RESTING_RATE > recipe.window + 2:
-                    raise EdgeError(f"The features {recipe.features} give nothing for a resting face.")
-            vectors.append(vector)
-        mean: Array = np.mean(vectors, axis=0)
-        return mean
+def resting_features(recipe: Recipe, crops: Sequence[Crop]) -> Array:
+    """The mean features of a resting face. A dynamic feature sees each crop held still."""
+    from edge.features.stage import Describer
+
+    vectors = []
+    for crop in crops:
+        view = REGISTRATIONS[recipe.registration]().register(crop, 0.0)
+        describer, step = Describer(recipe.features, recipe.window), 0
+        while (vector := describer.describe(view, crop, step / _RESTING_RATE)) is None:
+            step += 1
+            if step / _RESTING_RATE > recipe.window + 2:
+                raise EdgeError(f"The features {recipe.features} give nothing for a resting face.")
+        vectors.append(vector)
+    mean: Array = np.mean(vectors, axis=0)
+    return mean
 
 
 def read_calibration(path: Path, settings: Settings) -> Calibration:
