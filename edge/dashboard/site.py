@@ -93,7 +93,7 @@ def is_loopback(host: str) -> bool:
 
 def user_token() -> str:
     """Kept in a private file, so that an open page and a bookmark outlive a restart of the rig."""
-    path = user_state_path("edge") / "dashboard-token"
+    path = user_state_path("face-edge") / "dashboard-token"
     if not path.exists() or path.stat().st_size < _TOKEN_BYTES:
         with replacing(path, private=True) as draft:
             draft.write_text(secrets.token_hex(_TOKEN_BYTES), encoding="ascii")
