@@ -1,0 +1,48 @@
+import signal
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from edge.cli import new_app
+from edge.cli.options import Force
+from edge.errors import UsageError
+from edge.runtime.options import PUBLISH
+
+app = new_app()
+
+
+@app.command()
+def subscribe(
+    endpoint: Annotated[str, Argument(help="Where the rig publishes.")] = PUBLISH,
+    topic: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="prediction, prediction/CAMERA, imu, marker, health or end. Repeatable."),
+    ] = None,
+    latest: Annotated[bool, Option("--latest", help="When behind, skip to the newest rows.")] = False,
+    count: Annotated[int | None, Option(metavar="N", min=1, help="Stop after N messages.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write to .csv, .jsonl or .parquet.")] = None,
+    keys: Annotated[Path | None, Option(metavar="DIR", help="This machine's keys, from `edge keys`.")] = None,
+    force: Force = False,
+) -> None:
+    """Print a running rig's predictions as JSON Lines, until its file has finished or Ctrl-C."""
+    from edge.rows.writers import check_output
+    from edge.runtime.client import messages
+    from edge.runtime.printing import print_bodies, write_table
+
+    topics = topic or ["prediction"]
+    kinds = {name.partition("/")[0] for name in topics}
+    is_table = out is not None and check_output(out, force) != "jsonl"
+    if is_table and kinds not in ({"prediction"}, {"imu"}, {"marker"}):
+        raise UsageError("A table holds predictions, IMU samples or markers alone. Use a .jsonl file.")
+    stream = messages(endpoint, topics, latest=latest, keys=keys, notice=partial(echo, err=True))
+    bodies = ({"topic": name, **body} if len(kinds) > 1 else body for name, body in islice(stream, count))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        if out and is_table:
+            write_table(bodies, out, force)
+        else:
+            print_bodies(bodies, out, fresh=latest and topics != ["marker"] and len(kinds) == 1)

@@ -1,0 +1,186 @@
+"""For other programs: read a rig's stream and send it markers. It loads only pyzmq and msgpack."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import zmq
+
+from edge.errors import EdgeError, UsageError, unknown
+from edge.messages import Row
+from edge.runtime.endpoints import MAX_PUBLIC_BYTES, checked
+from edge.runtime.keys import as_client
+from edge.runtime.options import CONTROL, PUBLISH
+
+TOPICS = ("prediction", "imu", "marker", "health", "end")
+SILENCE = 3.0  # A living rig sends its health each second.
+_QUEUED = 1000
+
+Message = tuple[str, dict[str, Any]]
+
+
+def _connect(kind: int, endpoint: str, keys: str | Path | None) -> zmq.Socket[bytes]:
+    endpoint = checked(endpoint)
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+    socket.linger, socket.maxmsgsize, socket.rcvhwm = 0, MAX_PUBLIC_BYTES, _QUEUED
+    socket.ipv6 = "[" in endpoint
+    try:
+        if keys:
+            as_client(socket, Path(keys))
+        socket.connect(endpoint)
+    except (zmq.ZMQError, EdgeError) as error:
+        socket.close()
+        raise UsageError(f"Cannot connect to {endpoint}: {error}") from None
+    return socket
+
+
+def _unpack(parts: list[bytes], endpoint: str) -> Message:
+    try:
+        topic, packed = parts
+        if isinstance(body := msgpack.unpackb(packed), dict):
+            return topic.decode(), body
+    except ValueError:
+        pass
+    raise EdgeError(f"What {endpoint} sends is not the stream of `edge run`.")
+
+
+class Subscription:
+    """Connects at once, and again whenever the rig returns. Iterating gives (topic, body).
+
+    It ends when a file has finished. `notice` is told when the rig falls silent, stops or has a problem.
+    With `latest`, a reader that falls behind gets each face's newest row, and not those in between.
+    """
+
+    def __init__(
+        self,
+        endpoint: str = PUBLISH,
+        topics: Sequence[str] = ("prediction",),
+        *,
+        latest: bool = False,
+        keys: str | Path | None = None,
+        timeout: float | None = None,
+        notice: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        for topic in topics:
+            if topic not in TOPICS and not topic.startswith("prediction/"):
+                raise UsageError(unknown("topic", topic, (*TOPICS, "prediction/CAMERA")))
+        self._endpoint, self._topics, self._keys = endpoint, tuple(topics), keys
+        self._latest, self._timeout, self._notice = latest, timeout, notice
+        self._pending: dict[tuple[str, Any], dict[str, Any]] = {}
+        self._told: list[str] = []
+        self._finished: dict[str, Any] | None = None
+        self._socket = self._open()
+
+    def _open(self) -> zmq.Socket[bytes]:
+        socket = _connect(zmq.SUB, self._endpoint, self._keys)
+        for topic in {*self._topics, "health", "end"}:
+            socket.subscribe(topic)
+        return socket
+
+    def __iter__(self) -> Iterator[Message]:
+        try:
+            while self._pending or self._finished is None:
+                if not self._pending:
+                    self._wait()
+                    self._take()
+                if self._latest:
+                    self._catch_up()
+                if self._pending:
+                    key = next(iter(self._pending))
+                    yield key[0], self._pending.pop(key)
+        finally:
+            self._socket.close()
+        if error := self._finished.get("error"):
+            raise EdgeError(f"The run ended with an error: {error}")
+
+    def _wait(self) -> None:
+        deadline = time.monotonic() + (float("inf") if self._timeout is None else self._timeout)
+        while not self._socket.poll(int(max(0, min(SILENCE, deadline - time.monotonic())) * 1000)):
+            silent = f"Nothing from {self._endpoint}: no rig runs there, or it wants other keys (--keys)."
+            if time.monotonic() + 0.001 >= deadline:
+                raise EdgeError(silent)
+            self._tell([f"{silent} Waiting."])
+            # After a refused key or an oversize message, ZeroMQ never tries that connection again.
+            self._socket.close()
+            self._socket = self._open()
+
+    def _catch_up(self) -> None:
+        taken, deadline = 0, time.monotonic() + 1
+        # After a full queue, more is still on its way from the rig's side.
+        while self._finished is None and self._socket.poll(10 if taken >= _QUEUED // 2 else 0):
+            self._take()
+            taken += 1
+            if time.monotonic() > deadline:
+                break
+
+    def _take(self) -> None:
+        topic, body = _unpack(self._socket.recv_multipart(), self._endpoint)
+        if topic == "health":
+            self._tell(body.get("problems", []))
+        elif topic == "end" and body.get("reason") == "finished":
+            self._finished = body
+        elif topic == "end":
+            self._tell([f"The rig has {body.get('reason')}. Waiting for it to return."])
+        if any(topic == wanted or topic.startswith(f"{wanted}/") for wanted in self._topics):
+            # A marker is an event, so a newer one never takes its place.
+            key = (topic, object() if topic == "marker" else body.get("face"))
+            self._pending[key] = body
+            self._pending = {
+                (other, face): row
+                for (other, face), row in self._pending.items()
+                if other != topic or row.get("frame") == body.get("frame")
+            }
+
+    def _tell(self, notices: list[str]) -> None:
+        for notice in notices:
+            if notice not in self._told:
+                self._notice(notice)
+        if self._told and not notices:
+            self._notice("The rig is running.")
+        self._told = notices
+
+
+def messages(endpoint: str = PUBLISH, topics: Sequence[str] = TOPICS, **options: Any) -> Iterator[Message]:
+    """Yield (topic, body). The options are those of Subscription."""
+    return iter(Subscription(endpoint, topics, **options))
+
+
+def subscribe(
+    endpoint: str = PUBLISH,
+    *,
+    topic: str = "prediction",
+    latest: bool = False,
+    keys: str | Path | None = None,
+    timeout: float | None = None,
+) -> Iterator[Row]:
+    """Yield a running rig's rows until its file has finished, waiting for a rig that stops to return.
+
+    With `latest`, skip to the newest rows. With a `timeout`, raise EdgeError after so many silent seconds.
+    """
+    return (body for _, body in messages(endpoint, (topic,), latest=latest, keys=keys, timeout=timeout))
+
+
+def request(
+    endpoint: str, command: str, *, keys: str | Path | None = None, timeout: float = 20.0, **arguments: Any
+) -> dict[str, Any]:
+    """Send one control request and give its reply. Raises EdgeError if it is refused or not answered."""
+    packed = msgpack.packb({"command": command, **arguments}, default=str, unicode_errors="backslashreplace")
+    if len(packed) > MAX_PUBLIC_BYTES:
+        raise UsageError(f"A request may have {MAX_PUBLIC_BYTES >> 20} MB at most.")
+    with _connect(zmq.REQ, endpoint, keys) as socket:
+        socket.send(packed)
+        if not socket.poll(int(timeout * 1000)):
+            raise EdgeError(f"No answer from {endpoint}: no rig runs there, or it wants other keys.")
+        _, reply = _unpack([b"", *socket.recv_multipart()], endpoint)
+    if not reply.get("ok"):
+        raise EdgeError(reply.get("error"))
+    return reply
+
+
+def mark(
+    text: str, endpoint: str = CONTROL, *, keys: str | Path | None = None, timeout: float = 3.0
+) -> float:
+    """Put a marker in the rig's stream and recording. Gives its time, in the seconds of the rows."""
+    return float(request(endpoint, "mark", text=text, keys=keys, timeout=timeout)["time"])

@@ -1,0 +1,136 @@
+"""What the supervisor knows of a run: each second's health, and the totals at the end."""
+
+import statistics
+from collections import Counter, defaultdict, deque
+from typing import Any
+
+from edge import __version__
+from edge.pairing import nearest
+from edge.runtime.crew import Crew
+from edge.runtime.plan import Plan
+from edge.runtime.topics import Result
+from edge.runtime.watchdog import Child
+
+_COMPARED_SECONDS = 10.0
+_SAME_MOMENT = 0.1
+_LOW_BYTES = 2**30
+_LOW_SECONDS = 600.0
+
+
+class Views:
+    """How the fixed camera's last seconds compare with the helmet's, by the largest face of each frame."""
+
+    def __init__(self) -> None:
+        self._recent: dict[str, deque[tuple[float, str | None]]] = {"helmet": deque(), "fixed": deque()}
+
+    def note(self, result: Result) -> None:
+        if (recent := self._recent.get(result.stamp.camera)) is not None:
+            largest = max(result.rows, key=lambda row: row["width"] or 0)
+            recent.append((result.stamp.time, largest["expression"]))
+
+    def compare(self, now: float) -> dict[str, float | None]:
+        """`skew`: the median seconds between paired frames. `agreement`: over pairs that are both `ok`."""
+        for recent in self._recent.values():
+            while recent and recent[0][0] < now - _COMPARED_SECONDS:
+                recent.popleft()
+        helmet = list(self._recent["helmet"])
+        times = [at for at, _ in helmet]
+        gaps, agreed = [], []
+        for at, expression in self._recent["fixed"] if helmet else ():
+            twin_at, truth = helmet[nearest(times, at)]
+            if abs(at - twin_at) <= _SAME_MOMENT:
+                gaps.append(abs(at - twin_at))
+                agreed += [expression == truth] if expression and truth else []
+        return {
+            "skew": statistics.median(gaps) if gaps else None,
+            "agreement": statistics.fmean(agreed) if agreed else None,
+        }
+
+
+class Monitor:
+    def __init__(self, plan: Plan, crew: Crew) -> None:
+        self._plan, self._crew = plan, crew
+        self._views = Views()
+        self._frames: Counter[str] = Counter()
+        self._answers: dict[str, Counter[str]] = defaultdict(Counter)
+        self.latest: dict[str, Result] = {}
+
+    def note(self, result: Result) -> None:
+        camera = result.stamp.camera
+        self.latest[camera] = result
+        self._frames[camera] += 1
+        self._answers[camera].update(row["expression"] or row["status"] for row in result.rows)
+        self._views.note(result)
+
+    @property
+    def newest_time(self) -> float:
+        return max((result.stamp.time for result in self.latest.values()), default=0.0)
+
+    def _disk(self) -> dict[str, Any] | None:
+        if not (disk := self._crew.memory("recorder").get("disk")):
+            return None
+        return {
+            **disk,
+            "low": disk["free"] < _LOW_BYTES or (disk["seconds_left"] or _LOW_SECONDS) < _LOW_SECONDS,
+        }
+
+    def problems(self) -> list[str]:
+        found = [_sentence(child) for child in self._crew.children.values() if child.problem]
+        disk = self._disk()
+        if (
+            disk
+            and disk["low"]
+            and (self._plan.options.dashboard or self._crew.memory("recorder").get("path"))
+        ):
+            found.append("The disk is filling up: it has room for less than 1 GB or 10 minutes of recording.")
+        return found
+
+    def health(self, state: str, now: float) -> dict[str, Any]:
+        return {
+            "version": __version__,
+            "time": now,
+            "state": state,
+            "simulated": self._plan.simulated,
+            "processes": {name: _describe(child) for name, child in self._crew.children.items()},
+            **self._views.compare(now),
+            "recording": self._crew.memory("recorder").get("path"),
+            "disk": self._disk(),
+            "problems": self.problems(),
+        }
+
+    def summary(self) -> list[str]:
+        lines = []
+        for camera in filter(self._frames.get, self._plan.cameras):
+            answers = self._answers[camera]
+            dropped = sum(
+                child.drops for child in self._crew.children.values() if child.process.camera == camera
+            )
+            shares = ", ".join(
+                f"{name} {count / answers.total():.0%}" for name, count in answers.most_common()
+            )
+            lines.append(f"{camera}: {self._frames[camera]} frames, {dropped} dropped; {shares}")
+        if (agreement := self._views.compare(self.newest_time)["agreement"]) is not None:
+            lines.append(f"The fixed view agreed with the helmet's in {agreement:.0%} of the last frames.")
+        return lines
+
+
+def _sentence(child: Child) -> str:
+    camera = child.process.camera
+    return (
+        f"The {camera} camera is lost. {child.problem}"
+        if camera and child.state == "lost"
+        else str(child.problem)
+    )
+
+
+def _describe(child: Child) -> dict[str, Any]:
+    status = child.status if child.joined else None
+    return {
+        "state": child.state,
+        "rate": status.rate if status else 0.0,
+        "latency": status.latency if status else None,
+        "drops": child.drops,
+        "restarts": child.restarts,
+        "problem": child.problem,
+        "pid": status.pid if status else None,
+    }

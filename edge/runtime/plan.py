@@ -1,0 +1,111 @@
+"""The one table of processes, and the plan that each of them is given."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from edge.capture.rig import Rig
+from edge.messages import Origin
+from edge.rows.columns import Layout
+from edge.runtime.options import RunOptions
+from edge.settings import Settings
+
+SUPERVISOR = "supervisor"
+
+
+@dataclass(frozen=True)
+class Process:
+    """`main` is called with a Node.
+
+    The process ends when all that it `follows` have, and listens also to those that it `hears`. At most
+    `depth` messages from each wait for it. A `restartable` one is replaced when it fails; any other fails
+    the run.
+    """
+
+    name: str
+    main: str
+    follows: tuple[str, ...] = ()
+    hears: tuple[str, ...] = ()
+    camera: str = ""
+    depth: int = 1000
+    restartable: bool = True
+
+    @property
+    def senders(self) -> tuple[str, ...]:
+        return (SUPERVISOR, *self.follows, *self.hears)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run of a `rig`, or with none, of the file `source`. A recording brings its `recorded` origin."""
+
+    settings: Settings
+    options: RunOptions
+    source: str
+    cameras: tuple[str, ...]
+    imu: bool
+    rig: Rig | None = None
+    recorded: Origin | None = None
+    simulated: bool = False
+    folder: str = ""
+    links: dict[str, str] = field(default_factory=dict)
+    control: str = ""
+    stream: str = ""
+
+    def layout(self, origin: Origin) -> Layout:
+        """With --fast, the very columns that `edge analyze` gives."""
+        clocks = self.recorded if self.options.fast else origin
+        return Layout(self.settings, clocks, self.imu, controlled=clocks is not None)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What a process reads from its standard input when it starts."""
+
+    plan: Plan
+    name: str
+    restarts: int
+    memory: dict[str, Any]
+
+
+def processes(plan: Plan) -> dict[str, Process]:
+    options, fast = plan.options, plan.options.fast
+    cameras = {name: f"camera/{name}" if plan.rig else "source" for name in plan.cameras}
+    tracking = {name: f"tracking/{name}" for name in plan.cameras}
+    trackers = tuple(tracking.values())
+    imu = ("imu",) if plan.rig and plan.imu else ()
+    events = imu if plan.rig else ("source",)
+    sources = tuple(dict.fromkeys((*cameras.values(), *events)))
+    recorder = ("recorder",) if options.record or not fast else ()
+    identity = ("identity",) if plan.settings.gallery else ()
+
+    def row(name: str, main: str, *links: tuple[str, ...], **more: Any) -> Process:
+        # A restart would lose frames, which --fast promises not to do.
+        return Process(name, f"edge.runtime.{main}", *links, **{"restartable": not fast} | more)
+
+    table = [row(name, "devices:imu") for name in imu]
+    if plan.rig:
+        table += [row(name, "devices:camera", camera=camera) for camera, name in cameras.items()]
+    else:
+        table += [row("source", "playback:play", (), recorder if fast else (), restartable=False)]
+    table += [
+        row(
+            name,
+            "stages:track",
+            (cameras[camera],),
+            () if fast else ("classification",),
+            camera=camera,
+            depth=8,
+        )
+        for camera, name in tracking.items()
+    ]
+    table += [row("features", "stages:describe", trackers)]
+    table += [row(name, "identity:serve", trackers, depth=32) for name in identity]
+    waited_for, heard = (("features", *events, *identity), ()) if fast else (("features",), events + identity)
+    table += [row("classification", "classifier:classify", waited_for, heard)]
+    table += [row(name, "recorder:record", (*sources, "classification"), depth=300) for name in recorder]
+    if options.lsl or options.lsl_markers:
+        table += [row("lsl", "lsl:serve", ("classification",), events)]
+    if options.dashboard:
+        shown = (*sources, *trackers)
+        table += [Process("dashboard", "edge.dashboard.process:main", ("classification",), shown, depth=32)]
+    return {process.name: process for process in table}
