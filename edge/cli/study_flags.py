@@ -1,0 +1,32 @@
+"""Flags that `evaluate` and `train` share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from edge.cli.options import Models, flags
+
+Dataset = Annotated[
+    Path, Argument(metavar="DATASET", help="A folder of recordings, a labels CSV, or SNaP-2DFe's folder.")
+]
+FolderRate = Annotated[
+    float | None, Option(metavar="N", help="The frame rate of the data set's frame folders.")
+]
+
+
+def _work(
+    cache: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Keep tracked faces here, and not in the user's cache folder."),
+    ] = None,
+    models: Models = None,
+    jobs: Annotated[int, Option(metavar="N", min=0, help="Processes to use; 0 for every core.")] = 0,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")] = None,
+) -> Any:
+    from edge.study.work import plan_work
+
+    return plan_work(cache, models, jobs, scheduler)
+
+
+with_work = flags("work", _work)

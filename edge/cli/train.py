@@ -1,0 +1,45 @@
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from edge.cli import new_app
+from edge.cli.options import Force
+from edge.cli.study_flags import Dataset, FolderRate, with_work
+from edge.errors import UsageError
+from edge.storage import refuse_existing
+
+app = new_app()
+
+
+@app.command()
+@with_work
+def train(
+    dataset: Dataset,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write, such as mine.onnx.")],
+    work: Any,
+    registration: Annotated[str, Option(metavar="NAME", help="none, eyes, shape, 3dmm or mesh.")] = "mesh",
+    features: Annotated[
+        str, Option(metavar="A+B", help="net, geometry, lbp, lbp-top, hoof, residual-flow or flow-bases.")
+    ] = "net+lbp",
+    window: Annotated[
+        float | None, Option(metavar="SECONDS", help="Pool dynamic features over this long.  [default: 0.5]")
+    ] = None,
+    fps: FolderRate = None,
+    force: Force = False,
+) -> None:
+    """Train a classifier on your own data, and print its accuracy on people that it has not seen."""
+    if out.is_dir():
+        raise UsageError(f"{out} is a folder. Name the model's file, such as {out / 'mine.onnx'}.")
+    refuse_existing(out, force)
+    from edge.study import training
+    from edge.study.dataset import load_dataset
+
+    trained = training.train(load_dataset(dataset, fps), out, registration, features, window, work)
+    for head, score in trained.scores.items():
+        measured = score or "not measured, which needs two unseen people with two expressions each"
+        print(f"Accuracy on unseen people{', calibrated' * (head == 'calibrated')}: {measured}")
+    for note in trained.notes:
+        print(note, file=sys.stderr)
+    print(f"Wrote {out}, which knows {', '.join(trained.recipe.classes)}.", file=sys.stderr)

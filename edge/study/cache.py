@@ -1,0 +1,83 @@
+"""Results on disk, named by everything that made them. They hold faces, so only their owner can read them."""
+
+import hashlib
+import json
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from filelock import FileLock
+
+from edge.messages import Array
+from edge.storage import replacing
+
+Arrays: TypeAlias = dict[str, Array]
+
+
+def key_of(*parts: object) -> str | None:
+    """One name for arrays and plain values. A part that is None cannot be named, so neither can the whole."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if part is None:
+            return None
+        content = part.tobytes() if isinstance(part, np.ndarray) else json.dumps(part).encode()
+        digest.update(hashlib.sha256(content).digest())
+    return digest.hexdigest()
+
+
+def content_of(path: Path) -> list[tuple[str, str]]:
+    """The hash of a file, or of each file in a folder, with the part of its name that affects reading."""
+    if not path.is_dir():
+        return [(path.suffix, _file_hash(path, *_stamps(path)))]
+    files = sorted(file for file in path.rglob("*") if file.is_file())
+    return [(file.relative_to(path).as_posix(), _file_hash(file, *_stamps(file))) for file in files]
+
+
+def _stamps(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+@lru_cache(256)
+def _file_hash(path: Path, *stamps: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Cache:
+    """An entry whose key is None is never stored."""
+
+    folder: Path
+
+    def place(self, key: str, suffix: str) -> Path:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        return self.folder / f"{key}{suffix}"
+
+    def load(self, key: str | None) -> Arrays | None:
+        if key is None:
+            return None
+        try:
+            with (self.folder / f"{key}.npz").open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                return dict(stored)
+        except (FileNotFoundError, ValueError, EOFError, zipfile.BadZipFile):
+            return None
+
+    def save(self, key: str | None, arrays: Arrays) -> None:
+        if key is not None:
+            with replacing(self.place(key, ".npz"), private=True) as draft, draft.open("wb") as file:
+                np.savez(file, allow_pickle=False, **arrays)
+
+    def recall(self, key: str | None, compute: Callable[[], Arrays]) -> Arrays:
+        arrays = self.load(key)
+        if arrays is None:
+            self.save(key, arrays := compute())
+        return arrays
+
+    def lock(self, key: str | None) -> FileLock:
+        """Held while one process works through a file that other takes share. There are 256 locks in all."""
+        return FileLock(self.place((key or "")[:2], ".lock"), mode=0o600)

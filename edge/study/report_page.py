@@ -1,0 +1,95 @@
+"""A report as one HTML page that needs no other file, no script and no network."""
+
+import base64
+import io
+from html import escape
+from pathlib import Path
+
+from edge import __version__
+from edge.messages import Array
+from edge.settings import EXPRESSIONS
+from edge.study.report import Confusions, Picture, Report, Table
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_SIMULATED = (
+    "<b>Simulated data.</b> Takes in this report were rendered by <code>edge simulate</code>, not filmed."
+)
+_READING = (
+    "Under each value is its 95% interval, bootstrapped over people, and in brown the paper's figure on its "
+    "own data. Point at a value to see its number of samples."
+)
+_DPI = 150
+
+
+def page(report: Report) -> str:
+    style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
+    facts = "".join(
+        f"<div><dt>{escape(name)}</dt><dd>{escape(_listed(value))}</dd></div>"
+        for name, value in report.facts.items()
+    )
+    faults = _items(report.faults)
+    links = "".join(f'<a href="#{escape(part.name)}">{escape(part.title)}</a>' for part in report.parts)
+    sections = "\n".join(
+        f'<section id="{escape(part.name)}"><h2>{escape(part.title)}</h2><p>{escape(part.note)}</p>{_body(part)}</section>'
+        for part in report.parts
+    )
+    return f"""<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<title>{escape(report.title)}</title><style>{style}</style></head><body>
+<nav>{links}</nav><main>
+{f'<p class="banner">{_SIMULATED}</p>' if report.simulated else ""}
+<h1>{escape(report.title)}</h1><dl>{facts}</dl>
+{f'<div class="banner fault"><b>Some inputs could not be used in full.</b>{faults}</div>' if faults else ""}
+{_items([*report.notes, _READING])}
+{sections}
+<footer>edge {__version__}. The labels describe a face's appearance, not what someone feels.</footer>
+</main></body></html>
+"""
+
+
+def _listed(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _items(texts: list[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in texts)}</ul>" if texts else ""
+
+
+def _body(part: Table | Picture | Confusions) -> str:
+    if isinstance(part, Table):
+        return _table(part)
+    if isinstance(part, Confusions):
+        return f'<div class="matrices">{"".join(_matrix(*named) for named in part.matrices.items())}</div>'
+    image = io.BytesIO()
+    part.figure.savefig(image, format="png", dpi=_DPI)
+    source = base64.b64encode(image.getvalue()).decode()
+    width = round(part.figure.get_figwidth() * 96)
+    return f'<img alt="{escape(part.title)}" width="{width}" src="data:image/png;base64,{source}">'
+
+
+def _table(table: Table) -> str:
+    unit = f" <small>{escape(table.unit)}</small>"
+    head = "".join(f"<th>{escape(column)}{unit}</th>" for column in table.columns)
+    rows = [f"<tr><th>{escape(table.corner)}</th>{head}</tr>"]
+    for row, cells in table.cells.items():
+        line = f'<tr><th scope="row">{escape(row)}</th>'
+        for column in table.columns:
+            value, span, paper = table.texts(row, column)
+            count = cell.count if (cell := cells.get(column)) else 0
+            line += f'<td title="n = {count}">{value}<small>{span}</small>'
+            line += f'<small class="paper">paper {paper}</small></td>' if paper else "</td>"
+        rows.append(f"{line}</tr>")
+    return f'<div class="wide"><table class="values">{"".join(rows)}</table></div>'
+
+
+def _matrix(name: str, counts: Array) -> str:
+    head = "".join(f'<th title="{answer}">{answer[:3]}</th>' for answer in EXPRESSIONS)
+    rows = [f'<tr><th></th>{head}<th title="no face">none</th></tr>']
+    for truth, row in zip(EXPRESSIONS, counts.tolist(), strict=True):
+        cells = (
+            f'<td style="--share:{count / sum(row):.2f}"{" class=dark" * (count > sum(row) * 0.6)}>{count or ""}</td>'
+            for count in row
+        )
+        rows += [f'<tr><th scope="row">{truth}</th>{"".join(cells)}</tr>'] if any(row) else []
+    return f'<table class="matrix"><caption>{escape(name)}</caption>{"".join(rows)}</table>'

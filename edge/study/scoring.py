@@ -1,0 +1,157 @@
+"""`edge evaluate --model`: replays labelled takes through the live stages, and trains nothing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edge.errors import EdgeError
+from edge.features import FEATURES
+from edge.messages import Array, Frame
+from edge.model import Model, shipped_models
+from edge.pipeline import Pipeline
+from edge.registration import REGISTRATIONS
+from edge.settings import EXPRESSIONS, Settings
+from edge.study.cache import Arrays, content_of, key_of
+from edge.study.dataset import FIXED, HELMET, Clip, Take
+from edge.study.fingerprint import fingerprint, method_fingerprint, own_fingerprint
+from edge.study.intervals import Estimate
+from edge.study.outcomes import Outcome, Roster, coverage_table
+from edge.study.report import Confusions, Picture, Report, Table
+from edge.study.timeline import Timeline, TimelineWriter, expressive_frames, faults_of
+from edge.study.tracked import by_camera, clip_key, for_camera, read_clip
+from edge.study.unseen import left_out_note, training_people, uses_net
+from edge.study.work import Work
+
+_HOW = (
+    "Each take was replayed through the stages that `edge run` uses, following the largest face. Its answer is "
+    "the top class of the mean probabilities while the expression is held. With no ok row there it is wrong."
+)
+_STAGES = ("edge.tracking.stage", "edge.features.stage", "edge.classification.stage", "edge.model")
+
+
+@dataclass(frozen=True)
+class _Replayed:
+    """By camera. `probabilities` are NaN where no row was ok."""
+
+    timelines: dict[str, Timeline]
+    probabilities: dict[str, Array]
+    faults: list[str]
+
+
+def score_model(takes: Sequence[Take], name: str, work: Work) -> Report:
+    model = Model(name)
+    shipped = name in shipped_models()
+    seen = training_people(takes) if shipped or uses_net(model.recipe.features) else set()
+    notes = [_HOW, *left_out_note(f"The model {name}" if shipped else "`net`", seen, takes)]
+    takes = [take for take in takes if take.subject not in seen]
+    if not takes:
+        raise EdgeError(f"Nobody is left to score. {notes[-1]}")
+    if not shipped and (own := sorted({take.subject for take in takes} & set(model.recipe.trained_on))):
+        notes.insert(
+            0, f"This model was trained on {', '.join(own)}, so these figures overstate it on new people."
+        )
+    if lacking := sorted({take.expression for take in takes} - set(model.recipe.classes)):
+        notes.append(f"The model does not know {', '.join(lacking)}, so those takes are all wrong.")
+    calibrated = model.recipe.neutral_weight is not None and any(take.neutral for take in takes)
+    notes += ["Takes whose row names a resting face were calibrated with it."] if calibrated else []
+
+    settings = Settings(name if shipped else Path(name).absolute(), work.models, faces=1)
+    recipe = model.recipe
+    methods = [method_fingerprint(FEATURES, feature) for feature in recipe.features.split("+")]
+    code = [*map(fingerprint, _STAGES), *map(own_fingerprint, (__name__, Pipeline.__module__))]
+    key = key_of(model.sha256, code, method_fingerprint(REGISTRATIONS, recipe.registration), *methods)
+    replays = work.map(partial(_replay_take, settings, key, calibrated, work), takes, "Replaying takes")
+
+    roster = Roster(takes)
+    nothing = np.full(len(EXPRESSIONS), np.nan)
+    outcomes = {
+        camera: Outcome(
+            roster,
+            np.array([found.probabilities.get(camera, nothing) for found in replays]),
+            roster.filmed_by(camera),
+        )
+        for camera in roster.cameras
+    }
+    parts = [*_tables(roster, outcomes), coverage_table(roster, [found.timelines for found in replays])]
+    facts = roster.facts | {"model": name, "registration": recipe.registration, "features": recipe.features}
+    predictions = [row for camera, outcome in outcomes.items() for row in outcome.rows(camera=camera)]
+    faults = list(dict.fromkeys(fault for found in replays for fault in found.faults))
+    return Report(f"Score of the model {name}", parts, notes, roster.simulated, facts, predictions, faults)
+
+
+def _tables(roster: Roster, outcomes: dict[str, Outcome]) -> list[Table | Picture | Confusions]:
+    def cells(among: Array) -> dict[str, Estimate | None]:
+        row = {camera: roster.mean(outcome.right, among) for camera, outcome in outcomes.items()}
+        if HELMET in outcomes and FIXED in outcomes:
+            row["retention"] = roster.retention(outcomes[FIXED].right, outcomes[HELMET].right, among)
+        return row
+
+    groupings = {
+        "motion": roster.motions,
+        "person": {person: roster.people == person for person in sorted(set(roster.people.tolist()))},
+        "expression": {EXPRESSIONS[label]: roster.labels == label for label in sorted(set(roster.labels))},
+    }
+    note = "The share of takes that each camera answered right."
+    note += " Retention is the fixed camera's over the helmet's." * (len(outcomes) > 1)
+    tables = [
+        Table(
+            f"by-{by}",
+            f"Accuracy by {by}",
+            note,
+            by.capitalize(),
+            {name: cells(at) for name, at in groups.items()},
+        )
+        for by, groups in groupings.items()
+    ]
+    matrices = {camera: outcome.confusion() for camera, outcome in outcomes.items()}
+    reading = "A row is the true expression, and a column the answer."
+    return [*tables, Confusions("confusions", "Confusion matrices", reading, matrices)]
+
+
+def _replay_take(
+    settings: Settings, model_key: str | None, calibrated: bool, work: Work, take: Take
+) -> _Replayed:
+    resting = take.neutral if calibrated else None
+    settings = replace(settings, neutral=resting)
+    files: dict[str | None, Arrays] = {}
+    columns, faults = {}, []
+    for camera, clip in take.clips.items():
+        name = clip_key(clip)
+        if name not in files:
+            key = key_of(model_key, name, content_of(resting) if resting else [])
+            with work.cache.lock(name):
+                unread: list[str] = []
+                stored = work.cache.load(key)
+                files[name] = stored or _replay(settings, clip, unread)
+                work.cache.save(None if stored or unread else key, files[name])
+                faults += [f"{take.name}: {fault}" for fault in unread]
+        columns[camera] = by_camera(files[name], clip.camera) or TimelineWriter().columns()
+    timelines = {camera: Timeline.of(found) for camera, found in columns.items()}
+    probabilities = {}
+    for camera, frames in expressive_frames(take, timelines).items():
+        given = columns[camera]["probabilities"][frames] if len(frames) else np.zeros((0, 1))
+        if len(answered := given[~np.isnan(given[:, 0])]):
+            probabilities[camera] = answered.mean(0)
+    faults = faults or faults_of(take, timelines)
+    return _Replayed({camera: own.of_take(take) for camera, own in timelines.items()}, probabilities, faults)
+
+
+def _replay(settings: Settings, clip: Clip, faults: list[str]) -> Arrays:
+    pipeline = Pipeline(settings)
+    timelines: dict[str, TimelineWriter] = defaultdict(TimelineWriter)
+    probabilities: dict[str, list[list[float | None]]] = defaultdict(list)
+    for message in read_clip(clip, faults):
+        rows = pipeline.step(message)
+        if isinstance(message, Frame) and pipeline.scene:
+            timelines[message.stamp.camera].add(message.stamp.time, next(iter(pipeline.scene.faces), None))
+            probabilities[message.stamp.camera].append([rows[0][name] for name in EXPRESSIONS])
+    found: Arrays = {}
+    for camera, timeline in timelines.items():
+        found |= for_camera(
+            timeline.columns() | {"probabilities": np.array(probabilities[camera], float)}, camera
+        )
+    return found

@@ -1,0 +1,46 @@
+"""Where a study's work runs, and where it keeps what it has done."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import platformdirs
+from rich.console import Console
+from rich.progress import track
+
+from edge.study.cache import Cache
+from edge.study.parallel import parallel_map
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Work:
+    """`models` is the folder of the face-finding networks. `jobs` of None uses every core."""
+
+    cache: Cache
+    models: Path | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
+        if not items:
+            return []
+        console = Console(stderr=True)
+        if not console.is_terminal:
+            console.print(f"{label}: {len(items)}", markup=False)
+        results = parallel_map(function, items, self.jobs, self.scheduler)
+        return list(track(results, label, len(items), console=console, disable=not console.is_terminal))
+
+
+def plan_work(
+    cache: Path | None = None,
+    models: Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Work:
+    """With absolute paths, since a cluster's workers start in other folders."""
+    folder = cache or platformdirs.user_cache_path("face-edge") / "study"
+    return Work(Cache(folder.absolute()), models and models.absolute(), jobs, scheduler)
