@@ -31,6 +31,7 @@ def write(tmp_path):
         CLEAN.replace("path,subject", "PATH,Subject").replace("happiness", "Happy").replace("ann,n", "ANN,N"),
         "Study 3; by subject, expression and day\n\n" + CLEAN.replace("\n", "\n,,,,\n\n"),
         CLEAN.replace("clips/", "clips\\"),
+        CLEAN.replace(",,", ",NA,n/a"),
         CLEAN.replace(",,", "") + CLEAN.splitlines()[0],
     ],
 )

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from edge.errors import EdgeError, unknown
 from edge.settings import EXPRESSIONS, MOTIONS
@@ -16,6 +17,7 @@ OPTIONAL = ("camera", "take", "motion", "intensity", "start", "end", "neutral")
 MAX_BYTES = 2**27
 _SEPARATORS = ",;\t|"
 _PROBLEMS_SHOWN = 50
+_NOT_GIVEN = ("na", "n/a")  # how R and people leave a cell empty
 
 _EXPRESSION_SYNONYMS = {
     "neutral": ("neutrality", "rest", "resting"),
@@ -151,6 +153,9 @@ def _read_row(
             f"{len(cells)} values under {len(columns)} columns. Quote a value that has a separator."
         ]
     given = {name: cell for name, cell in zip(columns, cells, strict=False) if name and cell}
+    given = {
+        name: cell for name, cell in given.items() if name in REQUIRED or cell.casefold() not in _NOT_GIVEN
+    }
     faults = [f"The {name} is empty." for name in REQUIRED if name not in given]
     readers: dict[str, Callable[[str], object]] = {
         **dict.fromkeys(("path", "neutral"), lambda text: _existing(folder, text)),
@@ -160,7 +165,7 @@ def _read_row(
         "expression": expression_named,
         "motion": motion_named,
     }
-    values = {}
+    values: dict[str, Any] = {}
     for name, read in readers.items():
         try:
             values |= {name: read(given.pop(name))} if name in given else {}
@@ -168,7 +173,7 @@ def _read_row(
             faults.append(str(error))
     if faults:
         return None, faults
-    label = Label(**values, line=line, other=given)  # type: ignore[arg-type]
+    label = Label(**values, line=line, other=given)
     if label.start is not None and label.end is not None and label.end < label.start:
         return None, [f"The end ({label.end:g}) is before the start ({label.start:g})."]
     return label, []

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edge.face.points import COUNT, OVAL, RIGID
 from edge.face.pose import fit_rigid
@@ -63,7 +64,7 @@ def build_head(rest: Portrait, apex: Portrait, random: np.random.Generator) -> H
     skull_places = skin.FACE_CENTRE + oval * (1 + 0.55 * np.sqrt(body.SKULL_STEPS))[:, None, None]
     in_shirt = np.arange(len(trunk))[:, None, None] >= body.COLLAR
     # Rings at rest and at the apex, places, brightness, how far they follow the head.
-    parts = [
+    parts: list[tuple[Array, ArrayLike, ArrayLike, ArrayLike]] = [
         (skulls, skull_places, np.interp(body.SKULL_STEPS, (0, 0.2), (1, 0.85))[:, None], 1),
         *((np.stack([ear] * 2), skin.SKIN_SWATCH, body.EAR[:, 2:], 1) for ear in ears),
         (
@@ -96,14 +97,13 @@ def build_head(rest: Portrait, apex: Portrait, random: np.random.Generator) -> H
 
 def _in_depth(faces: Array, random: np.random.Generator) -> Array:
     """Give the person a depth of their own, which neither the tracker nor the mean face knows."""
-    faces = faces - load_shape().mean[_TEMPLES].mean(0)
+    faces -= load_shape().mean[_TEMPLES].mean(0)
     depth = faces[..., 2:] - faces[..., 2].mean()
     faces[..., :2] *= 1 + depth / _PORTRAIT_DISTANCE
     centres = faces[0, random.choice(COUNT, _BUMPS), :2]
     nearness = np.exp(-np.square(faces[0, :, None, :2] - centres).sum(2) / (2 * _BUMP_WIDTH**2))
-    faces[..., 2] = faces[..., 2] * random.uniform(*_DEPTH_SCALE) + nearness @ random.normal(
-        0, _BUMP_HEIGHT, _BUMPS
-    )
+    faces[..., 2] *= random.uniform(*_DEPTH_SCALE)
+    faces[..., 2] += nearness @ random.normal(0, _BUMP_HEIGHT, _BUMPS)
     return faces
 
 

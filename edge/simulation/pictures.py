@@ -128,7 +128,8 @@ def _frontal(clip: _Clip, tracking: TrackingStage) -> Iterator[_Candidate]:
 
 def _features(candidates: list[_Candidate]) -> Array:
     """Scaled so that a distance between two faces is a root mean square in millimetres."""
-    return np.stack([one.shape[_EXPRESSIVE, :2].ravel() for one in candidates]) / math.sqrt(len(_EXPRESSIVE))
+    scale = math.sqrt(len(_EXPRESSIVE))
+    return np.stack([one.shape[_EXPRESSIVE, :2].ravel() / scale for one in candidates])
 
 
 def _calmest_first(candidates: list[_Candidate]) -> list[_Candidate]:

@@ -89,7 +89,7 @@ def _astronaut(staging: Staging, motions: Sequence[str], models: str | Path | No
     """There is only the one picture, so she smiles throughout."""
     from skimage.data import astronaut
 
-    portrait = find_portrait(astronaut()[..., ::-1].copy(), models)  # type: ignore[no-untyped-call]
+    portrait = find_portrait(astronaut()[..., ::-1].copy(), models)
     head = build_head(portrait, portrait, staging.random("astronaut"))
     for motion in motions:
         yield SimulatedTake(head, "astronaut", "happiness", motion, staging).messages()

@@ -47,7 +47,7 @@ def hair_colour(portrait: Portrait) -> Array:
 def unwrap(portrait: Portrait, places: Array) -> Array:
     """The face with its landmarks at `places`, as float32, in a field of its own skin."""
     where, inside = spread(places, load_shape().triangles, portrait.points[:, :2])
-    face = cv2.remap(portrait.pixels, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+    face = cv2.remap(portrait.pixels, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
     in_picture = np.minimum(where, np.array(portrait.pixels.shape[1::-1]) - 1 - where).min(2)
     # Landmarks on the face's edge often lie on the wall behind it.
     margin = cv2.distanceTransform(inside.astype(np.uint8), cv2.DIST_L2, 3)
@@ -74,7 +74,7 @@ def _extend(colours: Array, known: Array) -> Array:
 def dress(skins: list[Array], hairline: Array, hair: Array, random: np.random.Generator) -> list[Array]:
     """Finish one person's textures alike. `hairline` (height, width) is millimetres into the hair."""
     grain = cv2.GaussianBlur(random.standard_normal(SIZE[::-1], np.float32), (0, 0), 1.5)
-    grain /= grain.std()
+    grain = grain / grain.std()
     covered = np.clip((hairline + 2 * grain) / 8 + 0.5, 0, 1)[..., None]
     locks = hair * (1 + 0.15 * grain[..., None])
     shirt = random.uniform(40, 130, 3)
