@@ -2,11 +2,13 @@
 
 import cv2
 import numpy as np
+from numba import njit
 
 from edge.face.grid import grid_histogram
 from edge.messages import Array, Crop, View
 
 BINS = 8
+_EDGES = np.tan(np.pi * (np.arange(1, BINS) / BINS - 0.5)).astype(np.float32)  # slopes between the bins
 _STILL = 1e-3  # total motion, in pixels a step, below which a face is not stretched to unit sum
 
 
@@ -22,15 +24,26 @@ class DenseFlow:
         return flow
 
 
+@njit(cache=True, nogil=True)
+def _orientations(flow: Array) -> tuple[Array, Array]:
+    bins, lengths = np.empty(flow.shape[:2], np.uint8), np.empty(flow.shape[:2], np.float32)
+    for y in range(flow.shape[0]):
+        for x in range(flow.shape[1]):
+            across, down = abs(flow[y, x, 0]), flow[y, x, 1]
+            passed = 0
+            for slope in _EDGES:
+                passed += down >= slope * across
+            bins[y, x], lengths[y, x] = passed, np.sqrt(across * across + down * down)
+    return bins, lengths
+
+
 def flow_histogram(flow: Array) -> Array:
     """Each cell's motion, binned by its angle to the horizontal and weighted by its length.
 
     Left and right share a bin, as in the definition. Bin 0 points up.
     """
-    across, down = np.abs(flow[..., 0]), np.ascontiguousarray(flow[..., 1])
-    angle = np.arctan2(down, across) * np.float32(BINS / np.pi) + np.float32(BINS / 2)
-    bins = angle.clip(0, BINS - 1).astype(np.uint8)
-    histogram: Array = grid_histogram(bins, BINS, cv2.magnitude(across, down))
+    bins, lengths = _orientations(np.ascontiguousarray(flow, np.float32))
+    histogram: Array = grid_histogram(bins, BINS, lengths)
     return histogram
 
 

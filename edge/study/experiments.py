@@ -138,7 +138,7 @@ def _usable_features(takes: Sequence[Take], asked: str | None) -> tuple[tuple[st
     picture = next((clip.path for take in takes for clip in take.clips.values() if clip.lone_image), None)
     if not (picture and dynamic):
         return tuple(names), []
-    reason = f"{' and '.join(dynamic)} cannot be used, because a single picture such as {picture.name} has no movement."
+    reason = f"{' and '.join(dynamic)} cannot be used: {picture.name} is a single picture, with no movement."
     if asked:
         raise UsageError(reason)
     return tuple(name for name in names if name not in dynamic), [reason]

@@ -1,6 +1,7 @@
-"""What a cached result depends on: a module's code, all of ours that it imports, and the weights they name."""
+"""What a cached result depends on: a module's code, ours that it imports, and the weights they name."""
 
 import ast
+import threading
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +15,7 @@ from edge.weights import SHIPPED
 _HOME = Path(edge.__file__).parent.parent
 _LIBRARIES = ("ai-edge-litert", "av", "numpy", "onnxruntime", "scikit-image", "scikit-learn")
 _WORDS_ONLY = ("edge", "edge.errors")
+_PARSING = threading.Lock()  # the parser of Python 3.11 can fail when two threads are in it
 
 
 def method_fingerprint(family: Family[Any], name: str) -> str | None:
@@ -57,7 +59,8 @@ def _source(module: str) -> Path | None:
 def _read(module: str) -> tuple[str | None, list[str]]:
     path = _source(module)
     assert path, f"{module} is one of ours"
-    tree = ast.parse(path.read_bytes())
+    with _PARSING:
+        tree = ast.parse(path.read_bytes())
     names: set[str] = set()
     texts: set[object] = set()
     for node in ast.walk(tree):

@@ -63,14 +63,19 @@ def measure(work: Work, request: Request) -> Measures:
             measures.flow_errors = _flow_errors(take, tracks, work)
 
     images: dict[tuple[str, str], Array] = {}
+    # A feature that works from the crop alone gives the same with every registration.
+    shared = [name for name in request.features if not getattr(FEATURES[name], "reads_view", True)]
     for registration in request.registrations:
+        names = [name for name in request.features if registration == UNREGISTERED or name not in shared]
         for camera, track in tracks.items():
             middle = held[camera][len(held[camera]) // 2 :][:1]
             frames = _Frames(track.timeline.span(take), held[camera], compared[camera] + middle)
-            found = _recall(track, frames, registration, request.features, work)
+            found = _recall(track, frames, registration, names, work)
             kept = found.pop(_IMAGES)
             images[registration, camera] = kept[: len(compared[camera])]
-            measures.vectors |= {(registration, name, camera): v for name, v in found.items() if v.size}
+            for name, vector in found.items():
+                under = request.registrations if name in shared else [registration]
+                measures.vectors |= {(method, name, camera): vector for method in under if vector.size}
             if request.pictured and middle:
                 measures.pictures[registration, camera] = kept[-1]
         if compared.get(FIXED):
@@ -89,9 +94,7 @@ class _Frames:
     kept: list[int]
 
 
-def _recall(
-    track: Track, frames: _Frames, registration: str, features: tuple[str, ...], work: Work
-) -> Arrays:
+def _recall(track: Track, frames: _Frames, registration: str, features: list[str], work: Work) -> Arrays:
     """What the cache lacks is made in one pass over the take."""
     code = [*map(own_fingerprint, (__name__, Track.__module__))]
     base = key_of(track.digest, frames.span, code, method_fingerprint(REGISTRATIONS, registration))

@@ -29,12 +29,10 @@ def page(report: Report) -> str:
     )
     faults = _items(report.faults)
     links = "".join(f'<a href="#{escape(part.name)}">{escape(part.title)}</a>' for part in report.parts)
-    sections = "\n".join(
-        f'<section id="{escape(part.name)}"><h2>{escape(part.title)}</h2><p>{escape(part.note)}</p>{_body(part)}</section>'
-        for part in report.parts
-    )
+    sections = "\n".join(map(_section, report.parts))
     return f"""<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <title>{escape(report.title)}</title><style>{style}</style></head><body>
 <nav>{links}</nav><main>
@@ -54,6 +52,11 @@ def _listed(value: object) -> str:
 
 def _items(texts: list[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in texts)}</ul>" if texts else ""
+
+
+def _section(part: Table | Picture | Confusions) -> str:
+    heading = f"<h2>{escape(part.title)}</h2><p>{escape(part.note)}</p>"
+    return f'<section id="{escape(part.name)}">{heading}{_body(part)}</section>'
 
 
 def _body(part: Table | Picture | Confusions) -> str:
@@ -87,9 +90,11 @@ def _matrix(name: str, counts: Array) -> str:
     head = "".join(f'<th title="{answer}">{answer[:3]}</th>' for answer in EXPRESSIONS)
     rows = [f'<tr><th></th>{head}<th title="no face">none</th></tr>']
     for truth, row in zip(EXPRESSIONS, counts.tolist(), strict=True):
-        cells = (
-            f'<td style="--share:{count / sum(row):.2f}"{" class=dark" * (count > sum(row) * 0.6)}>{count or ""}</td>'
-            for count in row
-        )
-        rows += [f'<tr><th scope="row">{truth}</th>{"".join(cells)}</tr>'] if any(row) else []
+        if any(row):
+            cells = "".join(_shaded(count, count / sum(row)) for count in row)
+            rows.append(f'<tr><th scope="row">{truth}</th>{cells}</tr>')
     return f'<table class="matrix"><caption>{escape(name)}</caption>{"".join(rows)}</table>'
+
+
+def _shaded(count: int, share: float) -> str:
+    return f'<td style="--share:{share:.2f}"{" class=dark" * (share > 0.6)}>{count or ""}</td>'

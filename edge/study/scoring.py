@@ -27,8 +27,8 @@ from edge.study.unseen import left_out_note, training_people, uses_net
 from edge.study.work import Work
 
 _HOW = (
-    "Each take was replayed through the stages that `edge run` uses, following the largest face. Its answer is "
-    "the top class of the mean probabilities while the expression is held. With no ok row there it is wrong."
+    "Each take was replayed through the stages that `edge run` uses, following the largest face. Its answer "
+    "is the top class of the mean probabilities while the expression is held. With no ok row it is wrong."
 )
 _STAGES = ("edge.tracking.stage", "edge.features.stage", "edge.classification.stage", "edge.model")
 

@@ -1,4 +1,4 @@
-"""SNaP-2DFe's frames: `SNAPcam1|2/<subject>/<sequence>/*.png` and a headerless `subject;sequence;label` list."""
+"""SNaP-2DFe: `SNAPcam1|2/<subject>/<sequence>/*.png` and a headerless `subject;sequence;label` list."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -115,7 +115,7 @@ def _by_motion(study: Study, features: str) -> Table:
         name: study.roster.by_motion(study.own(features, study.camera, name).right)
         for name in study.registrations
     }
-    note = f"Accuracy of one classifier for each registration, trained on all motions of the {study.camera} camera."
+    note = f"Accuracy of one classifier for each row, trained on every motion of the {study.camera} camera."
     printed = paper.LBP_BY_MOTION if features == "lbp" else {}
     title = f"Table 3: trained on registered faces, {features}"
     return Table(f"table3-{features}", title, note, "Registration", cells, printed)
@@ -154,7 +154,7 @@ def _flow(study: Study) -> list[Table]:
         )
         for name in names
     }
-    note = "Mean end-point error of the fixed view's flow against the helmet view's, in pixels of the registered face."
+    note = "Mean end-point error of the fixed view's flow against the helmet view's, in a view's pixels."
     note += " “no flow” answers zero everywhere, so it gives the size of the helmet's flow."
     return [Table("flow", "Flow against the helmet view", note, "Flow", cells, unit="px")] if cells else []
 
@@ -169,8 +169,8 @@ def _stability(study: Study) -> list[Table]:
     if np.isnan(drifts).all():
         return []
     note = (
-        "How far the helmet view's landmarks lie from their first places during neutral takes, in that camera's "
-        "pixels. A motion that reads well above static makes the helmet slip."
+        "How far the helmet view's landmarks lie from their first places during neutral takes, in that "
+        "camera's pixels. A motion that reads well above static makes the helmet slip."
     )
     cells = {HELMET: study.roster.by_motion(drifts)}
     return [Table("stability", "Helmet stability", note, "Camera", cells, paper.HELMET_DRIFT, "px")]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from edge import pairing
 from edge.face.pose import fit_rigid
 from edge.face.shape import load_shape
 from edge.messages import Array, Face
@@ -65,7 +66,8 @@ class TimelineWriter:
         if face is None or face.status != "ok":
             self._rows.append((time, False, 0.0, 0.0))
             return
-        shapes = fit_rigid(face.landmarks, load_shape().mean).undo(face.landmarks), face.landmarks
+        shape = load_shape()
+        shapes = shape.frontal(face.landmarks, fit_rigid(face.landmarks, shape.mean)), face.landmarks
         self._first = self._first or shapes
         change, drift = (
             float(np.hypot(*(now - first).T[:2]).mean())
@@ -80,8 +82,8 @@ class TimelineWriter:
 
 def nearest(times: Array, wanted: Array) -> Array:
     """For each of `wanted`, the index of the closest of the sorted `times`."""
-    indices: Array = np.searchsorted((times[1:] + times[:-1]) / 2, wanted)
-    return indices
+    rising = times.tolist()
+    return np.array([pairing.nearest(rising, time) for time in wanted.tolist()], int)
 
 
 def spread(items: Array, count: int) -> Array:

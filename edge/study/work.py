@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 import platformdirs
 from rich.console import Console
 from rich.progress import track
@@ -31,8 +33,14 @@ class Work:
         console = Console(stderr=True)
         if not console.is_terminal:
             console.print(f"{label}: {len(items)}", markup=False)
-        results = parallel_map(function, items, self.jobs, self.scheduler)
+        results = parallel_map(partial(_on_one_core, function), items, self.jobs, self.scheduler)
         return list(track(results, label, len(items), console=console, disable=not console.is_terminal))
+
+
+def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
+    """The jobs fill the cores already, and OpenCV's own pool would only spin on such small pictures."""
+    cv2.setNumThreads(1)
+    return function(item)
 
 
 def plan_work(
