@@ -47,6 +47,7 @@ class Contents:
 
     chunks: list[tuple[int, Record]] = field(default_factory=list)
     topics: dict[int, str] = field(default_factory=dict)
+    last_chunk: Record | None = None
     statistics: Statistics | None = None
     finished: bool = False
     damaged: bool = False
@@ -83,6 +84,7 @@ def list_contents(file: BinaryIO) -> Contents:
         elif record.opcode == Opcode.CHUNK and record.length >= _SHORTEST_CHUNK:
             file.seek(record.offset)
             contents.chunks.append((int.from_bytes(file.read(8), "little"), record))
+            contents.last_chunk = record
         elif record.opcode == Opcode.CHANNEL and (channel := record.read(file, Channel)):
             contents.topics.setdefault(channel.id, channel.topic)
         elif record.opcode == Opcode.STATISTICS:

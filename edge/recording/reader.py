@@ -143,5 +143,6 @@ class Recording:
                     entries.append(Entry(time, isinstance(body, Frame), place, message.log_time, topic, body))
             return entries
         except Exception:  # mcap and its decompressors share no base class of errors
-            self.contents.damaged = True
+            # A power cut can leave the last chunk its full length, but filled with zeros.
+            self.contents.damaged |= self.contents.finished or record != self.contents.last_chunk
             return []

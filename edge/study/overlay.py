@@ -20,6 +20,7 @@ from edge.study.drawing import annotate
 _VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov")
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
 _SHORTEST_SIDE, _LONGEST_SIDE = 640, 1920  # of a tile: text must be legible, and encoding quick
+_BT601 = 6  # what OpenCV converts to; a player would take a large video for BT.709
 _TICKS = 90_000
 _STILL_SECONDS = 1.0
 _USUAL_INTERVAL = 1 / 30
@@ -96,6 +97,7 @@ class _Film:
         self._stream = container.add_stream("h264", options=options)
         self._stream.height, self._stream.width = self._canvas.shape[:2]
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
+        self._stream.codec_context.colorspace = _BT601
         self._source: str | None = None
         self._drawn: set[str] = set()
         self._shift = self._time = self._interval = 0.0

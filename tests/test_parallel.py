@@ -1,0 +1,69 @@
+import os
+import signal
+import socket
+import time
+from functools import partial
+
+import pytest
+from distributed import LocalCluster
+from media import gliding, json_lines, write_video
+
+import edge
+from edge.errors import EdgeError, UsageError
+from edge.study import parallel
+from edge.study.parallel import parallel_map
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "memory_limit": 0}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+        yield running
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_results_come_in_order_and_errors_keep_their_type(jobs):
+    def square(number):
+        if number < 0:
+            raise UsageError("negative")
+        time.sleep(0.02 * (number % 2))
+        return number**2
+
+    assert list(parallel_map(square, range(9), jobs)) == [number**2 for number in range(9)]
+    with pytest.raises(UsageError, match="negative"):
+        list(parallel_map(square, [1, -1], jobs))
+
+
+def test_a_dead_process_is_a_clear_error():
+    with pytest.raises(EdgeError, match="worker process died"):
+        list(parallel_map(os._exit, [1, 1], 2))
+
+
+def test_analyze_on_a_cluster_gives_the_same_rows(cluster, tmp_path, portrait, edge_command, monkeypatch):
+    for number in range(3):
+        write_video(tmp_path / f"in/{number}.mp4", gliding(portrait, 3 + number))
+    monkeypatch.chdir(tmp_path)
+    done = edge_command("analyze", "in", "--scheduler", cluster.scheduler_address)
+    assert json_lines(done.stdout) == list(edge.analyze("in"))
+    assert os.listdir(tmp_path) == ["in"]
+
+
+def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
+    def square(victim, number):
+        if number == 5 and not victim.exists():
+            victim.write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGKILL)
+        return number**2, os.getpid()
+
+    work = partial(square, tmp_path / "victim")
+    squares, processes = zip(*parallel_map(work, range(20), 1, cluster.scheduler_address), strict=True)
+    assert squares == tuple(number**2 for number in range(20))
+    assert processes[5] not in (os.getpid(), int((tmp_path / "victim").read_text()))
+
+
+def test_a_scheduler_that_does_not_answer_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(EdgeError, match="No Dask scheduler answers"):
+            list(parallel_map(abs, [1], 1, f"tcp://127.0.0.1:{deaf.getsockname()[1]}"))
