@@ -99,6 +99,8 @@ def save_model(path: Path, recipe: Recipe, plain: Any, calibrated: Any | None = 
             onnx.compose.merge_graphs(model.graph, convert(calibrated, "calibrated_").graph, io_map=[])
         )
     model.graph.name = "head"
-    onnx.helper.set_model_props(model, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(recipe)})})
+    onnx.helper.set_model_props(
+        model, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(recipe)})}
+    )
     with replacing(path) as draft:
         draft.write_bytes(model.SerializeToString())

@@ -53,7 +53,9 @@ class Stages:
     def identity(self) -> IdentityStage:
         from edge.identity.stage import IdentityStage
 
-        return IdentityStage(self.settings, REGISTRATIONS["mesh"], partial(resting_features, self.model.recipe))
+        return IdentityStage(
+            self.settings, REGISTRATIONS["mesh"], partial(resting_features, self.model.recipe)
+        )
 
     def classification(self, layout: Layout) -> ClassificationStage:
         from edge.classification.stage import ClassificationStage
@@ -66,8 +68,12 @@ class Stages:
         if not self.settings.neutral:
             return None
         if self.model.recipe.neutral_weight is None:
-            raise UsageError(f"The model {self.model.name} was trained without resting faces: omit --neutral.")
-        return resting_features(self.model.recipe, read_calibration(Path(self.settings.neutral), self.settings).crops)
+            raise UsageError(
+                f"The model {self.model.name} was trained without resting faces: omit --neutral."
+            )
+        return resting_features(
+            self.model.recipe, read_calibration(Path(self.settings.neutral), self.settings).crops
+        )
 
 
 def resting_features(recipe: Recipe, crops: Sequence[Crop]) -> Array:

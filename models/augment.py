@@ -37,7 +37,11 @@ def augment(view: Array, random: np.random.Generator) -> Array:
     if next(chance) < 0.35:
         side = random.integers(40, VIEW_SIZE + 1)
         top, left = random.integers(0, len(_NOISE) - side, 2)
-        image += random.uniform(0, 0.25) * image.std() * cv2.resize(_NOISE[top : top + side, left : left + side], _SIZE)
+        image += (
+            random.uniform(0, 0.25)
+            * image.std()
+            * cv2.resize(_NOISE[top : top + side, left : left + side], _SIZE)
+        )
     if next(chance) < 0.35:
         left, top = random.integers(0, VIEW_SIZE - 12, 2)
         width, height = random.integers(12, 40, 2)

@@ -65,7 +65,10 @@ def ferplus(data: Path) -> Iterator[tuple[Example, Array]]:
             votes = np.array([int(row[name]) for name in EXPRESSIONS], np.float32)
             if row["split"] != "test" and votes.sum() > 5:
                 example = Example("ferplus", row["split"], row["path"], row["path"], votes / 10)
-                yield example, cv2.imdecode(np.frombuffer(images.read(row["path"]), np.uint8), cv2.IMREAD_COLOR)
+                yield (
+                    example,
+                    cv2.imdecode(np.frombuffer(images.read(row["path"]), np.uint8), cv2.IMREAD_COLOR),
+                )
 
 
 SOURCES = {"london": london, "ravdess": ravdess, "ferplus": ferplus}

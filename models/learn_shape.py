@@ -10,11 +10,10 @@ from scipy.spatial import Delaunay
 
 from edge.face import points as parts
 from edge.face.pose import fit_rigid
-from edge.messages import Array
+from edge.messages import Array, Frame, Stamp
 from edge.tracking.networks import Detector, Landmarker
 from edge.tracking.picture import Picture, Square
 from edge.tracking.track import sight
-from edge.messages import Frame, Stamp
 
 EYE_SPAN_MM = 90.0  # between the outer corners, in an average adult
 IDENTITY_BASES, EXPRESSION_BASES = 20, 20

@@ -17,7 +17,9 @@ BATCH = 128
 
 
 def _convolution(given: int, made: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(given, made, size, stride, (size - stride + 1) // 2, bias=False), nn.BatchNorm2d(made))
+    return nn.Sequential(
+        nn.Conv2d(given, made, size, stride, (size - stride + 1) // 2, bias=False), nn.BatchNorm2d(made)
+    )
 
 
 class _Halving(nn.Module):
@@ -63,7 +65,9 @@ class Network(nn.Module):
     @torch.no_grad()
     def embed(self, views: Array) -> Array:
         self.eval()
-        return torch.cat([self(part[:, None].float()) for part in torch.from_numpy(views).split(BATCH)]).numpy()
+        return torch.cat(
+            [self(part[:, None].float()) for part in torch.from_numpy(views).split(BATCH)]
+        ).numpy()
 
     def export(self, path: Path) -> None:
         example = (torch.zeros(1, 1, VIEW_SIZE, VIEW_SIZE),)

@@ -85,4 +85,4 @@ class ClassificationStage:
             probabilities = self._model.probabilities(face.features, neutral)
             probabilities = person.smoother.smooth(probabilities, row["time"])
             row["expression"] = EXPRESSIONS[probabilities.argmax()]
-            row.update(zip(EXPRESSIONS, probabilities.round(8).tolist(), strict=True))
+            row.update(zip(EXPRESSIONS, probabilities.round(7).tolist(), strict=True))

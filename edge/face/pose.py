@@ -12,6 +12,7 @@ from edge.face.points import RIGID
 from edge.messages import Array
 
 _RIGID = np.array(RIGID)
+_AVERAGE = np.full(len(RIGID), 1 / len(RIGID))
 
 
 def rotation(yaw: float, pitch: float, roll: float) -> Array:
@@ -50,12 +51,14 @@ class Rigid:
 
 def fit_rigid(points: Array, mean: Array) -> Rigid:
     """The least-squares placing of `mean` on 3D `points`, by those that expressions do not move."""
+    import cv2  # here, so that the IMU's process gets the angles without it; numpy's SVD is ten times slower
+
     source, target = mean.take(_RIGID, 0), points.take(_RIGID, 0)
-    source_centre, target_centre = source.sum(0) / len(_RIGID), target.sum(0) / len(_RIGID)
+    source_centre, target_centre = _AVERAGE @ source, _AVERAGE @ target
     source = source - source_centre
-    left, strengths, right = np.linalg.svd((target - target_centre).T @ source)
-    if np.linalg.det(left @ right) < 0:
+    strengths, left, right = cv2.SVDecomp(target.T @ source)
+    if cv2.determinant(matrix := left @ right) < 0:
         left[:, 2], strengths[2] = -left[:, 2], -strengths[2]
-    matrix = left @ right
+        matrix = left @ right
     scale = float(strengths.sum() / np.vdot(source, source))
-    return Rigid(matrix, scale, target_centre - scale * matrix @ source_centre)
+    return Rigid(matrix, scale, target_centre - matrix @ source_centre * scale)

@@ -32,7 +32,9 @@ _EXPRESSIVE = np.array([105, 107, 159, 145, 61, 13, 14, 334, 336, 386, 374, 291]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _visibility(points: Array, frontal: Array, triangles: Array, scale: float, height: int, width: int) -> Array:
+def _visibility(
+    points: Array, frontal: Array, triangles: Array, scale: float, height: int, width: int
+) -> Array:
     """From 0 to 1, how well the camera sees the skin around each point."""
     seen_area, front_area = np.zeros(len(points), np.float32), np.zeros(len(points), np.float32)
     for triangle in range(len(triangles)):
@@ -81,7 +83,10 @@ def _paint(pixels: Array, drawn: Array, depth: Array) -> tuple[Array, Array, Arr
     for y in range(VIEW_SIZE):
         for x in range(VIEW_SIZE):
             if depth[y, x] < 1e30:
-                u, v = min(max(drawn[y, x, 0], np.float32(0)), last_x), min(max(drawn[y, x, 1], np.float32(0)), last_y)
+                u, v = (
+                    min(max(drawn[y, x, 0], np.float32(0)), last_x),
+                    min(max(drawn[y, x, 1], np.float32(0)), last_y),
+                )
                 left, top = int(u), int(v)
                 u, v = u - np.float32(left), v - np.float32(top)
                 upper, lower = np.float32(pixels[top, left]), np.float32(pixels[top + 1, left])

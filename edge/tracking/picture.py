@@ -34,7 +34,9 @@ class Square:
         """The affine map (2, 3) from a network's input of `size` pixels to the frame."""
         cos, sin = self.side / size * math.cos(self.angle), self.side / size * math.sin(self.angle)
         middle = (size - 1) / 2
-        return np.array([[cos, -sin, self.x - (cos - sin) * middle], [sin, cos, self.y - (sin + cos) * middle]])
+        return np.array(
+            [[cos, -sin, self.x - (cos - sin) * middle], [sin, cos, self.y - (sin + cos) * middle]]
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +96,13 @@ class Picture:
         bottom = int(min(y + height + margin, rows)) // shrink * shrink
         if min(right - left, bottom - top) < 4 * shrink:
             return None
-        grey = cv2.cvtColor(self._pixels[top:bottom, left:right], cv2.COLOR_BGR2GRAY)
-        for _ in range(halvings):
-            grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        # Reading the frame is the main cost, so a large face is read on two rows for each one kept.
+        skip = max(shrink // 2, 1)
+        grey = cv2.cvtColor(self._pixels[top:bottom:skip, left:right], cv2.COLOR_BGR2GRAY)
+        for halving in range(halvings):
+            down = 0.5 if halving == 0 else 1
+            grey = cv2.resize(grey, None, fx=0.5, fy=down, interpolation=cv2.INTER_LINEAR)
         step = self._step * shrink
         centre = (step - 1) / 2
-        return Patch(grey, np.array([left * self._step + centre, top * self._step + centre, 0], np.float32), step)
+        corner = (left * self._step + centre, (top - (skip - 1) / 2) * self._step + centre, 0)
+        return Patch(grey, np.array(corner, np.float32), step)

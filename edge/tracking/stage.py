@@ -68,39 +68,44 @@ class TrackingStage:
         kept: list[Track] = []
         for track in self._visible():
             centre = track.sighting.centre
-            track.visible = self._search.holds(*centre) and not _covers(kept, *centre, track.sighting.size)
+            track.visible = self._search.holds(*centre) and not _covering(kept, *centre, track.sighting.size)
             kept += [track] if track.visible else []
         for track in self._tracks:
             if not track.visible and len(self._visible()) < self._settings.faces:
                 around = Square(*track.sighting.centre, _AROUND_LOST * track.sighting.size)
                 self._look(picture, around, time)
-        if not self._tracks and self._take_tight_crop(picture, time):
+        if self._search.thumbnail and self._take_tight_crop(picture, time):
             return
         for looks in rounds:
             for square in looks:
                 self._look(picture, square, time)
             if self._visible():
-                break
+                return
+        if not self._search.thumbnail:
+            self._take_tight_crop(picture, time)
 
     def _take_tight_crop(self, picture: Picture, time: float) -> bool:
-        """A face that fills the picture needs no detector, which often misses it anyway."""
-        square = self._search.tight_crop
+        """The detector can miss a face that fills the picture."""
+        square = None if self._visible() else self._search.tight_crop
         sighting = sight(self._landmarker, picture, square) if square else None
-        if square and sighting and sighting.presence > _SURE_PRESENCE and sighting.size > 0.45 * square.side:
+        if square and sighting and sighting.presence > _SURE_PRESENCE and sighting.size > 0.5 * square.side:
             self._adopt(sighting, time)
-        return bool(self._tracks)
+        return bool(self._visible())
 
     def _look(self, picture: Picture, square: Square, time: float) -> None:
         for found in sorted(self._detector.find(picture, square), key=lambda face: -face.side):
             visible = self._visible()
-            if not self._search.holds(found.x, found.y) or _covers(visible, found.x, found.y, found.side / 2):
+            if not self._search.holds(found.x, found.y):
+                continue
+            if known := _covering(visible, found.x, found.y, found.side / 2):
+                known.check(self._landmarker, picture, found, time)
                 continue
             full = len(visible) >= self._settings.faces
             smallest = min(visible, key=lambda track: track.sighting.size) if full else None
             if smallest and found.side < smallest.sighting.size:
                 continue
             sighting = sight(self._landmarker, picture, found)
-            if sighting is None or _covers(visible, *sighting.centre, sighting.size):
+            if sighting is None or _covering(visible, *sighting.centre, sighting.size):
                 continue
             if smallest:
                 margin = 1 if smallest.started == time else _TAKES_OVER
@@ -123,8 +128,9 @@ class TrackingStage:
             self._next_id += 1
 
 
-def _covers(tracks: list[Track], x: float, y: float, size: float) -> bool:
-    """Whether a face of this place and size is one of `tracks`."""
-    return any(
-        math.dist(track.sighting.centre, (x, y)) < _SAME_FACE * max(track.sighting.size, size) for track in tracks
-    )
+def _covering(tracks: list[Track], x: float, y: float, size: float) -> Track | None:
+    """The one of `tracks` that is the face of this place and size."""
+    for track in tracks:
+        if math.dist(track.sighting.centre, (x, y)) < _SAME_FACE * max(track.sighting.size, size):
+            return track
+    return None

@@ -15,15 +15,16 @@ from edge.tracking.picture import Patch, Picture, Square
 Box = tuple[float, float, float, float]
 
 MIN_WIDTH = 24
-MAX_YAW = 48  # true profiles read as little as this
+MAX_YAW = 50  # true profiles read as little as this
 MAX_PITCH = 45
 _MIN_IN_FRAME = 0.6
 _MIN_PRESENCE = 0.0
 _MAX_PASSES = 3
 _SETTLED = 0.08  # of the network's input: a face further from its middle gets another pass
+_DISAGREE = 0.2  # of a face's size: past it, the landmarks may have settled on something else
 _FOLLOW_FOR = 0.15  # seconds between runs of the network, while the face only slides
-_HIDDEN_SHARE = 0.45  # a hand over the face shows only as a fall of presence from the face's own level
-_LEVEL_RISE, _LEVEL_FALL = 0.5, 8.0  # time constants of that level, in seconds
+_HIDDEN_SHARE = 0.5  # a hand over the face shows only as a fall of presence from the face's own level
+_LEVEL_RISE, _LEVEL_FALL = 0.5, 12.0  # time constants of that level, in seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,13 +87,25 @@ class Track:
         last = self.sighting
         if 0 <= time - self._located < _FOLLOW_FOR and (patch := picture.patch(last.anchor)):
             landmarks = follow(last.patch, last.landmarks, patch, last.size)
-            if landmarks is not None and math.dist((box := _box_of(landmarks))[:2], last.anchor[:2]) < last.size / 10:
+            if (
+                landmarks is not None
+                and math.dist((box := _box_of(landmarks))[:2], last.anchor[:2]) < last.size / 10
+            ):
                 self.sighting, self.seen = Sighting(landmarks, box, patch, last.anchor, last.presence), time
                 return
         if sighting := sight(landmarker, picture, square_around(last.landmarks)):
             self.found(sighting, time)
         else:
             self.visible = False
+
+    def check(self, landmarker: Landmarker, picture: Picture, detected: Square, time: float) -> None:
+        """Start afresh from where the detector sees this face, if that fits better."""
+        held = square_around(self.sighting.landmarks)
+        if math.dist((held.x, held.y), (detected.x, detected.y)) < _DISAGREE * self.sighting.size:
+            return
+        sighting = sight(landmarker, picture, detected)
+        if sighting and sighting.presence > self.sighting.presence:
+            self.found(sighting, time)
 
     def rescale(self, across: float, down: float) -> None:
         """The frames changed size: expect the face at the same place in the picture."""
@@ -102,7 +115,9 @@ class Track:
 
     def face(self, frame_size: tuple[int, int]) -> Face:
         sighting = self.sighting
-        yaw, pitch, roll = angles(fit_rigid(sighting.landmarks, load_shape().mean).rotation)
+        rotation = fit_rigid(sighting.landmarks, load_shape().mean).rotation
+        yaw, pitch, roll = angles(rotation)
+        expected = self._level * float(rotation[2, 2]) ** 2  # presence also falls as the face turns away
         x, y, width, height = sighting.box
         in_frame = (min(x + width, frame_size[0]) - max(x, 0)) * (min(y + height, frame_size[1]) - max(y, 0))
         trusted = (
@@ -110,7 +125,7 @@ class Track:
             and abs(yaw) <= MAX_YAW
             and abs(pitch) <= MAX_PITCH
             and in_frame >= _MIN_IN_FRAME * width * height
-            and sighting.presence >= _HIDDEN_SHARE * self._level
+            and sighting.presence >= _HIDDEN_SHARE * expected
         )
         crop = Crop(sighting.patch.pixels, sighting.patch.inside(sighting.landmarks))
         status = "ok" if trusted else "unreliable"
