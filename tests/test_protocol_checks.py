@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from edge.face.pose import angles
+from edge.messages import ImuSample
 from edge.protocol.checks import check_gaps, check_take
 from edge.protocol.script import Pace
 from edge.settings import MOTIONS
@@ -38,13 +39,14 @@ def moving(motion, seed=0, imu=True, distance=1000):
         x, _, z = posture.place(FACE)
         scale = 1400 / (z + distance)
         values = dict(zip(("yaw", "pitch", "roll"), posture.pose_from(distance, FACE), strict=True))
-        if imu:
-            values |= zip(("imu_yaw", "imu_pitch", "imu_roll"), angles(posture.turn), strict=True)
+        values["imu"] = ImuSample(time, *angles(posture.turn)) if imu else None
         yield row(frame, x=960 + (x - 75) * scale, width=150 * scale, **values)
 
 
 def verdict(name, rows, motion="static"):
-    return next(check for check in check_take(rows, motion, TIMELINE) if check.name == name)
+    rows = {camera: list(given) for camera, given in rows.items()}
+    imu = [one["imu"] for one in next(iter(rows.values())) if one.get("imu")]
+    return next(check for check in check_take(rows, imu, motion, TIMELINE) if check.name == name)
 
 
 @pytest.mark.parametrize("imu, distance", [(True, 1000), (False, 1000), (False, 550)])
@@ -66,7 +68,7 @@ def test_the_camera_stands_in_for_an_imu_that_falls_silent():
     rows = list(moving("roll"))
     assert "by the IMU" in verdict("Movement", {"fixed": rows}, "roll").detail
     for late in rows[45:]:
-        late.update(imu_yaw=None, imu_pitch=None, imu_roll=None)
+        late["imu"] = None
     check = verdict("Movement", {"fixed": rows}, "roll")
     assert check.passed and "by the camera" in check.detail
 
@@ -79,7 +81,7 @@ def test_what_a_helmet_alone_cannot_see_is_not_passed():
 
 def test_a_bystander_is_not_the_participant():
     behind = [row(frame, width=60, status="unreliable", yaw=frame % 50) for frame in range(len(TIMES))]
-    checks = check_take({"main": [*moving("static", imu=False), *behind]}, "static", TIMELINE)
+    checks = check_take({"main": [*moving("static", imu=False), *behind]}, [], "static", TIMELINE)
     assert [(check.name, check.passed) for check in checks] == [("Face", True), ("Movement", True)]
 
 
@@ -98,7 +100,7 @@ def test_the_face_must_be_found_above_all_while_held(lost_from, seconds, passed)
 
 
 def test_a_take_with_no_rows_passes_nothing():
-    checks = check_take({"helmet": [], "fixed": []}, "static", TIMELINE)
+    checks = check_take({"helmet": [], "fixed": []}, [], "static", TIMELINE)
     assert [check.passed for check in checks] == [False, None, None]
 
 

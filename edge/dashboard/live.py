@@ -30,8 +30,19 @@ class _Camera:
 
     untracked: deque[Frame] = field(default_factory=lambda: deque(maxlen=_UNTRACKED_FRAMES))
     tracked: tuple[Frame, Scene] | None = None
-    rows: tuple[Row, ...] = ()
+    result: Result | None = None
     heard: float = -math.inf
+
+    def current(self, now: float) -> tuple[Frame | None, Scene | None, tuple[Row, ...]]:
+        """Nothing old passes for live: a process that has stalled leaves its part empty."""
+        frame, scene = self.tracked or (None, None)
+        newest = self.untracked[-1] if self.untracked else frame
+        if newest is None or now - self.heard > _STALE_SECONDS:
+            return None, None, ()
+        oldest = newest.stamp.time - _STALE_SECONDS
+        if frame is None or frame.stamp.time < oldest:
+            return newest, None, ()
+        return frame, scene, self.result.rows if self.result and self.result.stamp.time >= oldest else ()
 
 
 class Live:
@@ -70,13 +81,14 @@ class Live:
         match message:
             case Frame(stamp):
                 self._cameras[stamp.camera].untracked.append(message)
+                self._cameras[stamp.camera].heard = now
             case Scene(stamp):
                 camera = self._cameras[stamp.camera]
                 while camera.untracked and camera.untracked[0].stamp.time <= stamp.time:
                     if (frame := camera.untracked.popleft()).stamp == stamp:
-                        camera.tracked, camera.heard = (frame, message), now
-            case Result(stamp, rows):
-                self._cameras[stamp.camera].rows = rows
+                        camera.tracked = frame, message
+            case Result(stamp):
+                self._cameras[stamp.camera].result = message
                 self._clock = stamp.time - now  # a file's time need not keep pace with ours
             case Health(body):
                 self._health, self._health_heard = body, now
@@ -95,21 +107,20 @@ class Live:
             if waking:
                 self._changed.wait_for(self._is_complete, _WAKING_SECONDS)
             now = time.monotonic()
-            cameras = [
-                (name, camera.tracked if now - camera.heard < _STALE_SECONDS else None, camera.rows)
-                for name, camera in self._cameras.items()
-            ]
+            cameras = {name: camera.current(now) for name, camera in self._cameras.items()}
             state = {"now": now + self._clock, "markers": list(self._markers), "recording": self._recording}
         return {
             **self._about,
             **state,
             "health": self._health,
             "alerts": self._alerts(),
-            "cameras": [{"name": name, **_describe(tracked, rows)} for name, tracked, rows in cameras],
+            "cameras": [{"name": name, **_describe(*current)} for name, current in cameras.items()],
         }
 
     def _is_complete(self) -> bool:
-        return bool(self._health) and all(camera.tracked and camera.rows for camera in self._cameras.values())
+        return bool(self._health) and all(
+            camera.tracked and camera.result for camera in self._cameras.values()
+        )
 
     def _alerts(self) -> list[str]:
         if self.silence > _SILENT_SECONDS:
@@ -117,13 +128,13 @@ class Live:
         return list(self._health.get("problems", ()))
 
 
-def _describe(tracked: tuple[Frame, Scene] | None, rows: tuple[Row, ...]) -> dict[str, Any]:
+def _describe(frame: Frame | None, scene: Scene | None, rows: tuple[Row, ...]) -> dict[str, Any]:
     """The picture with all its faces, and the registered face and the row of the largest."""
     from edge.dashboard import pictures  # OpenCV loads when the first browser comes
 
-    if tracked is None:
-        return {"status": "silent", "picture": None, "faces": [], "view": None, "row": None}
-    frame, scene = tracked
+    if frame is None or scene is None:
+        status, picture = ("untracked", pictures.preview(frame)) if frame else ("silent", None)
+        return {"status": status, "picture": picture, "faces": [], "view": None, "row": None}
     largest = max(scene.faces, key=lambda face: face.box[2], default=None)
     row = max(rows, key=lambda row: row["width"] or 0, default=None)
     return {

@@ -24,8 +24,8 @@ def encode(pixels: Array) -> str:
     return base64.b64encode(jpeg.tobytes()).decode()
 
 
-def preview(frame: Frame, width: int) -> str | None:
-    """The frame, which is `width` pixels wide, at WIDTH to twice that. None if it cannot be read."""
+def preview(frame: Frame, width: int = 0) -> str | None:
+    """The frame at under twice WIDTH, or None if it is unreadable. Its `width` speeds up decoding."""
     pixels = frame.pixels
     if frame.jpeg:
         flag = next((flag for factor, flag in _REDUCED if width >= factor * WIDTH), cv2.IMREAD_COLOR)

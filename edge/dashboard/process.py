@@ -1,11 +1,14 @@
 """The dashboard as a process of a run."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from edge.dashboard.live import ALWAYS, Live
 from edge.dashboard.server import dashboard_app, requester, serving
 from edge.dashboard.site import Site
 from edge.runtime.node import Node
+from edge.runtime.topics import Result
 
 
 def main(node: Node) -> None:
@@ -17,4 +20,12 @@ def main(node: Node) -> None:
     node.listen(*ALWAYS)
     live = Live(plan.cameras, plan.imu, plan.simulated, node.start())
     with serving(dashboard_app(site, live, requester(plan.control)), site, listener):
-        live.follow(node.batches(), node.listen, node.mute)
+        live.follow(_counted(node), node.listen, node.mute)
+
+
+def _counted(node: Node) -> Iterator[list[Any]]:
+    for batch in node.batches():
+        for message in batch:
+            if isinstance(message, Result):
+                node.count(message.stamp.time)
+        yield batch

@@ -8,7 +8,7 @@ import math
 import socket
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -118,18 +118,22 @@ def dashboard_app(site: Site, live: Live, request: Request, at: str = "/") -> we
 @contextmanager
 def serving(app: web.Application, site: Site, listener: socket.socket) -> Iterator[None]:
     """Serve on another thread, so that the caller's own loop never waits for a browser."""
+
+    def run(step: Coroutine[Any, Any, None]) -> None:
+        asyncio.run_coroutine_threadsafe(step, loop).result()
+
     # aiohttp logs a traceback for each request that is not HTTP, such as https:// typed by mistake.
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     loop = asyncio.new_event_loop()
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_FAREWELL_SECONDS)
-    loop.run_until_complete(runner.setup())
-    loop.run_until_complete(web.SockSite(runner, listener, ssl_context=site.tls()).start())
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     try:
+        run(runner.setup())
+        run(web.SockSite(runner, listener, ssl_context=site.tls()).start())
         yield
     finally:
-        asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
+        run(runner.cleanup())
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()

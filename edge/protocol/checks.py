@@ -1,13 +1,13 @@
-"""Whether a take is what was asked for, judged from its rows."""
+"""Whether a take is what was asked for, judged from its rows and IMU samples."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge.messages import Array, Row
+from edge.messages import Array, ImuSample, Row
 from edge.protocol.script import Timeline
-from edge.rows.columns import BOX, IMU, POSE
+from edge.rows.columns import BOX, POSE
 
 FACE_SHARE = 0.9
 GAP_SECONDS = 0.5
@@ -41,11 +41,20 @@ class Check:
     detail: str
 
 
-def check_take(rows: Mapping[str, Iterable[Row]], motion: str, timeline: Timeline) -> list[Check]:
-    """`rows` are each camera's."""
+def check_take(
+    rows: Mapping[str, Iterable[Row]], imu: Sequence[ImuSample], motion: str, timeline: Timeline
+) -> list[Check]:
+    """`rows` are each camera's. An IMU that fell silent is not used."""
     frames = {camera: _largest_faces(given, timeline) for camera, given in rows.items()}
-    checks = [check_face(frames, timeline), check_movement(frames, motion)]
+    fixed = next((seen for camera, seen in frames.items() if camera != "helmet"), [])
+    imu = [sample for sample in imu if timeline.start <= sample.time <= timeline.end]
+    steady = _longest_gap([sample.time for sample in imu], timeline) <= GAP_SECONDS
+    checks = [check_face(frames, timeline), check_movement(fixed, imu if steady else [], motion)]
     return checks + ([check_helmet(frames["helmet"], timeline)] if "helmet" in frames else [])
+
+
+def _longest_gap(times: Sequence[float], timeline: Timeline) -> float:
+    return float(np.diff(np.clip([-np.inf, *times, np.inf], timeline.start, timeline.end)).max())
 
 
 def _largest_faces(rows: Iterable[Row], timeline: Timeline) -> list[Row]:
@@ -56,7 +65,7 @@ def _largest_faces(rows: Iterable[Row], timeline: Timeline) -> list[Row]:
 
 
 def _values(rows: Sequence[Row], columns: Sequence[str]) -> Array:
-    complete = [[row[name] for name in columns] for row in rows if row.get(columns[0]) is not None]
+    complete = [[row[name] for name in columns] for row in rows if row[columns[0]] is not None]
     return np.array(complete, float).reshape(-1, len(columns))
 
 
@@ -95,17 +104,15 @@ def name_movement(yaw: float, pitch: float, roll: float, sideways: float) -> str
     return POSE[(yaw, pitch, roll).index(turn)] if turn >= MOVED_DEGREES else None
 
 
-def check_movement(frames: Mapping[str, Sequence[Row]], motion: str) -> Check:
-    """Rotation is the IMU's if it kept sending, else the fixed camera's. Only that camera sees a slide."""
-    fixed = next((rows for camera, rows in frames.items() if camera != "helmet"), [])
-    timed = fixed or frames.get("helmet", [])
-    by_imu, boxes = _values(timed, IMU), _values(fixed, BOX)
-    use_imu = len(by_imu) >= FACE_SHARE * len(timed) > 0
+def check_movement(fixed: Sequence[Row], imu: Sequence[ImuSample], motion: str) -> Check:
+    """Rotation is the IMU's, or else the fixed camera's. Only that camera sees a slide."""
+    boxes = _values(fixed, BOX)
     sees_slide = len(boxes) > len(fixed) / 2
-    if not sees_slide and (not use_imu or motion == "tx"):
+    if not sees_slide and (not imu or motion == "tx"):
         return Check("Movement", None, "Not measured: that needs the face in a fixed camera.")
-    yaw, pitch, roll = _span(by_imu if use_imu else _values(fixed, POSE)).tolist()
-    figures = f"turn {yaw:.0f}°, nod {pitch:.0f}°, tilt {roll:.0f}° by the {'IMU' if use_imu else 'camera'}"
+    angles = np.array([(one.yaw, one.pitch, one.roll) for one in imu]) if imu else _values(fixed, POSE)
+    yaw, pitch, roll = _span(np.unwrap(angles, period=360, axis=0)).tolist()
+    figures = f"turn {yaw:.0f}°, nod {pitch:.0f}°, tilt {roll:.0f}° by the {'IMU' if imu else 'camera'}"
     sideways = 0.0
     if sees_slide:
         left, _, width, _ = boxes.T
@@ -139,9 +146,6 @@ def check_helmet(rows: Sequence[Row], timeline: Timeline) -> Check:
 
 def check_gaps(times: Mapping[str, Sequence[float]], timeline: Timeline) -> list[Check]:
     """A failed check if a camera fell silent, given the times of each one's recorded frames."""
-    gap, camera = max(
-        (float(np.diff(np.clip([-np.inf, *stamps, np.inf], timeline.start, timeline.end)).max()), camera)
-        for camera, stamps in times.items()
-    )
+    gap, camera = max((_longest_gap(stamps, timeline), camera) for camera, stamps in times.items())
     detail = f"The {camera} camera gave no picture for {gap:.1f} s."
     return [Check("Recording", False, detail)] if gap > GAP_SECONDS else []

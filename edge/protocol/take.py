@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge.dashboard.server import Request
 from edge.errors import EdgeError
-from edge.messages import Control, Frame
+from edge.messages import Frame, ImuSample
 from edge.protocol.checks import Check, check_gaps, check_take
 from edge.protocol.folder import prompt_of
 from edge.protocol.script import Timeline
@@ -56,13 +56,16 @@ def judge(path: Path, timeline: Timeline) -> list[Check]:
     """Reads what really reached the disk. A file that lacks a marker is no take at all."""
     recording = Recording(path)
     times: dict[str, list[float]] = {camera: [] for camera in recording.header.cameras}
+    imu = []
     missing = {f"{marker} {path.stem}" for marker in MARKERS}
     for message in recording.messages():
         if isinstance(message, Frame):
             times[message.stamp.camera].append(message.stamp.time)
-        elif isinstance(message, Control) and message.command == "mark":
+        elif isinstance(message, ImuSample):
+            imu.append(message)
+        elif message.command == "mark":
             missing.discard(message.arguments["text"])
     if missing:
         raise EdgeError("Its recording was interrupted.")
     rows = {camera: recording.json(PREDICTION + camera) for camera in times}
-    return check_take(rows, prompt_of(path).motion, timeline) + check_gaps(times, timeline)
+    return check_take(rows, imu, prompt_of(path).motion, timeline) + check_gaps(times, timeline)

@@ -6,6 +6,7 @@ const STATUS = {
   ok: ["ok", "Face found"],
   unreliable: ["warning", "Face unclear"],
   no_face: ["warning", "No face"],
+  untracked: ["warning", "Waiting for tracking"],
   error: ["fault", "Unreadable picture"],
   silent: ["fault", "No picture"],
 };
@@ -45,7 +46,7 @@ async function showCamera(card, camera) {
   canvas.classList.toggle("stale", !camera.picture);
   if (!camera.picture) return;
   await paint(canvas, camera.picture);
-  drawFaces(canvas, camera);
+  if (camera.faces.length) drawFaces(canvas, camera);
 }
 
 function cameraCard({ name }) {

@@ -63,7 +63,9 @@ export function playSession(stage, path, show = () => {}) {
   const [headline, hint] = [element("p", "headline"), element("p", "hint")];
   const track = svg("line", { class: "path" });
   const dot = svg("circle", { class: "dot", r: 3.5 });
-  const head = svg("g", { class: "head" }, svg("ellipse", { rx: 14, ry: 19 }), svg("path", { d: "M-8-4h4M4-4h4M0-2v7" }));
+  // It has no mouth, so that it suggests no expression.
+  const eyes = [-6, 6].map((cx) => svg("circle", { class: "dot", cx, cy: -3, r: 1.7 }));
+  const head = svg("g", { class: "head" }, svg("ellipse", { rx: 15, ry: 19 }), ...eyes, svg("path", { d: "M0 1v5" }));
   const target = svg("g", { class: "target" }, dot, head);
   stage.append(headline, svg("svg", { viewBox: "-75 -31 150 62" }, track, target), hint);
 
