@@ -35,6 +35,7 @@ ENCODED = {
     "longer sound.mp4": f"{TONE} {H264}",
     "longer sound.mkv": f"{TONE} {H264} -c:a aac",
     "longer sound.avi": f"{TONE} -c:v mpeg4 -q:v 2",
+    "streamed.mkv": f"{H264} -live 1",
     "fragments.mp4": f"{H264} -g 4 -movflags frag_keyframe+empty_moov",
     "wide pixels.mp4": f"-vf scale=192:192,setsar=4/3 {H264}",
     "narrow pixels.mkv": f"-vf scale=512:192,setsar=1/2 {H264}",
@@ -201,6 +202,7 @@ def test_a_truncated_video_gives_the_frames_it_has_and_an_error(suffix, tmp_path
         read = []
         with pytest.raises(EdgeError, match="truncated"):
             read.extend(open_input(find_inputs([path])[0]))
+        read = [frame for frame in read if frame.pixels is not None]  # half a picture is an `error` row
         assert [frame.stamp.time for frame in read] == pytest.approx(times[:whole_frames], abs=0.001)
         assert difference(read[-1].pixels, frames[whole_frames - 1]) < 4.5
 
@@ -215,6 +217,17 @@ def test_frames_lost_to_damage_leave_a_gap_in_the_numbers(tmp_path, master, anal
         file.write(b"\xff" * 100)
     _, rows, error = analyse(path)
     assert [row["frame"] for row in rows] == [0, 1, 2, 3, 4, 6, 7, 8, 9, 10, 11]
+    assert "damaged" in error
+
+
+@needs_ffmpeg
+def test_a_frame_that_the_decoder_patched_up_is_an_error_row(tmp_path, master, analyse):
+    path = ffmpeg(master, f"{H264} -g 1", tmp_path / "holed.ts")
+    with av.open(str(path)) as container:
+        hole = [packet.pos for packet in container.demux()][5] + 10 * 188
+    path.write_bytes(path.read_bytes()[:hole] + path.read_bytes()[hole + 10 * 188 :])
+    _, rows, error = analyse(path)
+    assert [row["status"] for row in rows] == ["ok"] * 5 + ["error"] + ["ok"] * 6
     assert "damaged" in error
 
 

@@ -48,23 +48,24 @@ def summary(tmp_path):
 def test_the_figures_of_a_result_file(suffix, tmp_path, summary):
     first, second = summary(write(tmp_path / f"rows.{suffix}", ROWS))
     expected = {
-        **{
-            "source": "=clip.mp4",
-            "camera": "main",
-            "face": 0,
-            "time": 2,
-            "unix_time": 1002,
-            "lsl_time": None,
-        },
-        **{"duration": 1.5, "frames": 4, "ok_share": 0.75, "expression": "happiness"},
-        **{"happiness_mean": 0.75, "happiness_peak": 1, "happiness_peak_time": 2.5},
-        **{
-            "neutral_mean": 0.25,
-            "neutral_peak": 0.75,
-            "neutral_peak_time": 2,
-            "yaw_min": -10.5,
-            "yaw_max": 20,
-        },
+        "source": "=clip.mp4",
+        "camera": "main",
+        "face": 0,
+        "time": 2,
+        "unix_time": 1002,
+        "lsl_time": None,
+        "duration": 1.5,
+        "frames": 4,
+        "ok_share": 0.75,
+        "expression": "happiness",
+        "happiness_mean": 0.75,
+        "happiness_peak": 1,
+        "happiness_peak_time": 2.5,
+        "neutral_mean": 0.25,
+        "neutral_peak": 0.75,
+        "neutral_peak_time": 2,
+        "yaw_min": -10.5,
+        "yaw_max": 20,
     }
     assert {name: first[name] for name in expected} == expected
     assert (second["face"], second["ok_share"], second["happiness_mean"], second["yaw_max"]) == (

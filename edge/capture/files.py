@@ -43,8 +43,8 @@ def find_inputs(paths: Iterable[str | Path], fps: float | None = None) -> list[I
     """
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"--fps must be a positive number, not {fps}.")
-    inputs = []
-    for given in map(os.fspath, paths):
+    inputs: list[Input] = []
+    for given in map(str, paths):
         if not given:
             raise UsageError("An input's name is empty.")
         found = list(_search(given, fps, frozenset())) if os.path.isdir(given) else []

@@ -24,6 +24,11 @@ def refuse_oversize(name: str | Path, width: int, height: int) -> None:
         raise EdgeError(f"{name} is {width}×{height} pixels, which is over {_LIMIT}.")
 
 
+def unreadable(stamp: Stamp) -> Frame:
+    """A frame that keeps its place in a sequence, and gets an `error` row."""
+    return Frame(stamp, jpeg=START_OF_IMAGE)
+
+
 def read_image(path: str | Path, name: str | None = None) -> Array:
     """Upright BGR uint8 pixels, as a viewer would show them. Errors call the file `name`."""
     name = name or str(path)
@@ -71,7 +76,7 @@ def open_sequence(source: str, paths: Sequence[Path], fps: float) -> Stream:
                 frame = Frame(stamp, pixels=read_image(path, str(Path(source, path.name))))
             except EdgeError as error:
                 faults.append(str(error))
-                frame = Frame(stamp, jpeg=START_OF_IMAGE)  # with no picture after it: an `error` row
+                frame = unreadable(stamp)
             yield frame
         if faults:
             raise EdgeError(f"{faults[0]} Unreadable frames: {len(faults)} of {len(paths)}.")

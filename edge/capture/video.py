@@ -3,13 +3,14 @@
 import heapq
 import struct
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from edge.capture.images import refuse_oversize
+from edge.capture.images import refuse_oversize, unreadable
 from edge.capture.stream import Input, Stream
 from edge.errors import EdgeError
 from edge.messages import Array, Frame, Stamp
@@ -17,7 +18,7 @@ from edge.settings import MAX_PIXELS
 
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw a text file as a video
 _BARE_FORMATS = {"h264", "hevc", "mjpeg", "jpeg_pipe"}  # pictures with no timestamps
-_FORMATS_THAT_STATE_LENGTH = {"mov", "matroska", "avi", "flv", "asf"}
+_FORMATS_THAT_STATE_LENGTH = {"mov", "avi", "flv", "asf"}
 _DEFAULT_RATE = 25
 _RESTART = 0.5  # seconds by which a clock must fall back to count as a new clip joined on
 
@@ -57,34 +58,34 @@ class _Video:
         refuse_oversize(found.source, self.stream.width, self.stream.height)
         stated = self.stream.guessed_rate or self.stream.average_rate or _DEFAULT_RATE
         self.rate = float(found.fps if found.fps and self._format in _BARE_FORMATS else stated)
-        self._faults = 0
+        self._damaged = False
+        self._lost = 0  # packets whose frame has not been given a number yet
         self._reached = 0.0
         self._packet_ticks: list[int] = []
 
     def frames(self) -> Iterator[Frame]:
+        source, interval = self._found.source, 1 / self.rate
         upright = None
-        number, last, longest = -1, 0.0, 1 / self.rate
+        number, last, longest = -1, 0.0, interval
         shift = -max(self._container.start_time or 0, 0) / av.time_base
         for decoded in self._decoded():
+            due = last + interval if upright else 0.0
             stated = self._stated_time(decoded)
-            if stated is None:
-                time = last + 1 / self.rate if upright else 0.0
-            else:
-                if upright and stated + shift < last - _RESTART:
-                    shift = last + 1 / self.rate - stated
-                time = max(stated + shift, last)
-            longest = max(longest, time - last)
-            # After damage, frames that were lost keep their numbers.
-            number += max(1, round((time - last) * self.rate) + (number < 0)) if self._faults else 1
-            last = time
-            upright = upright or _Upright(self._found.source, self.stream, decoded)
-            yield Frame(Stamp(self._found.source, "main", number, round(time, 6)), pixels=upright(decoded))
-        source = self._found.source
+            if stated is not None and upright and stated + shift < last - _RESTART:
+                shift = due - stated
+            time = due if stated is None else max(stated + shift, last)
+            missed = min(self._lost, max(0, round((time - due) * self.rate)))
+            self._lost -= missed
+            number, longest, last = number + 1 + missed, max(longest, time - last), time
+            upright = upright or _Upright(source, self.stream, decoded)
+            stamp = Stamp(source, "main", number, round(time, 6))
+            self._damaged |= decoded.is_corrupt
+            yield unreadable(stamp) if decoded.is_corrupt else Frame(stamp, pixels=upright(decoded))
         if upright is None:
             raise EdgeError(f"{source} has no frame that can be decoded.")
-        if self._reached + 1.5 * longest < (length := self._stated_length()):
-            raise EdgeError(f"{source} is truncated: it ends at {last:.2f} s of {length:.2f} s.")
-        if self._faults or self._ends_inside_a_packet():
+        if self._reached + 1.5 * longest < self._stated_seconds() or self._lacks_bytes():
+            raise EdgeError(f"{source} is truncated: it ends at {last:.2f} s.")
+        if self._damaged:
             raise EdgeError(f"{source} is damaged or truncated: not every frame could be decoded.")
 
     def _decoded(self) -> Iterator[Any]:
@@ -94,7 +95,7 @@ class _Video:
             try:
                 yield from codec.decode(packet)
             except av.FFmpegError:
-                self._faults += 1
+                self._damaged, self._lost = True, self._lost + 1
 
     def _packets(self) -> Iterator[Any]:
         """The video's whole packets, then None to drain the decoder."""
@@ -106,14 +107,15 @@ class _Video:
                 if ticks is not None:
                     end = (ticks + (packet.duration or 0)) * float(packet.time_base)
                     self._reached = max(self._reached, end)
-                if packet.is_corrupt:
-                    self._faults += 1
+                # In MPEG-TS the sound packet before a joint is marked too, so there the decoder judges.
+                if packet.is_corrupt and self._format != "mpegts":
+                    self._damaged = True
                 elif packet.stream_index == self.stream.index:
                     if self._format == "avi" and ticks is not None:
                         heapq.heappush(self._packet_ticks, ticks)
                     yield packet
         except av.FFmpegError:
-            self._faults += 1
+            self._damaged = True
         yield None
 
     def _stated_time(self, decoded: Any) -> float | None:
@@ -123,14 +125,28 @@ class _Video:
         ticks = heapq.heappop(self._packet_ticks) if self._packet_ticks else decoded.pts
         return None if ticks is None else ticks * float(self.stream.time_base)
 
-    def _stated_length(self) -> float:
+    def _stated_seconds(self) -> float:
         if self._format == "avi":  # FFmpeg shortens a cut AVI's duration to fit, but not its frame count
             return float(self.stream.frames * self.stream.time_base)
         stated = self._container.duration if self._format in _FORMATS_THAT_STATE_LENGTH else None
         return float((stated or 0) / av.time_base)
 
-    def _ends_inside_a_packet(self) -> bool:
-        return self._format == "mpegts" and all(self._container.size % size for size in (188, 192, 204))
+    def _lacks_bytes(self) -> bool:
+        size: int = self._container.size
+        if self._format == "matroska":
+            return size < _matroska_size(self._found.path)
+        return self._format == "mpegts" and all(size % packet for packet in (188, 192, 204))
+
+
+def _matroska_size(path: Path) -> int:
+    """The file's length by its own header, or 0 if it was written as a stream, which cannot know."""
+    with path.open("rb") as file:
+        head = file.read(256)
+    start = head.find(b"\x18\x53\x80\x67") + 4  # the Segment, whose size follows in 1 to 8 bytes
+    width = 9 - int.from_bytes(head[start : start + 1]).bit_length()
+    unknown = 2 ** (7 * width) - 1
+    length = int.from_bytes(head[start : start + width]) & unknown
+    return 0 if start < 4 or length == unknown else start + width + length
 
 
 class _Upright:

@@ -126,9 +126,8 @@ class _Film:
 
     def _show(self) -> None:
         if self._drawn:
-            picture = av.VideoFrame.from_ndarray(
-                cv2.cvtColor(self._canvas, cv2.COLOR_BGR2YUV_I420), "yuv420p"
-            )
+            planes: Array = cv2.cvtColor(self._canvas, cv2.COLOR_BGR2YUV_I420)
+            picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
             self._tick = picture.pts = max(round(self._time * _TICKS), self._tick + 1)
             picture.time_base = Fraction(1, _TICKS)
             self._mux(self._stream.encode(picture))

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -41,7 +42,7 @@ class ResultFolder:
         self.path, self.drafts = path, path / ".edge" / "drafts"
         self._ledger = path / ".edge" / "ledger.jsonl"
         self._suffix = suffix
-        used = asdict(settings) | {"model": Model(settings.model).sha256, "models": None}
+        used: dict[str, Any] = asdict(settings) | {"model": Model(settings.model).sha256, "models": None}
         used |= {name: _content(Path(used[name])) for name in ("neutral", "gallery") if used[name]}
         self._settings = (__version__, used)
         self._claimed: dict[Input, _Entry] = {}

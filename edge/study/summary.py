@@ -74,7 +74,7 @@ class _Face:
 
 class _Camera:
     def __init__(self) -> None:
-        self.faces: dict[int, _Face] = defaultdict(_Face)
+        self.faces: dict[int | None, _Face] = defaultdict(_Face)
         self._seen: dict[int, int] = defaultdict(int)  # a bit for each frame: rows may come in any order
 
     def add(self, row: Row) -> None:
