@@ -30,7 +30,8 @@ def camera(**settings):
 
 
 @pytest.fixture(autouse=True)
-def short_trials(monkeypatch):
+def short_trials_and_no_other_runs(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     monkeypatch.setattr(devices, "TRIAL_SECONDS", 0.6)
 
 
@@ -120,7 +121,6 @@ def test_the_command_reports_every_check_and_fails_for_a_missing_device(edge_com
 
 
 def test_a_running_rig_is_reported_with_its_dashboard_and_keeps_its_camera(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     config = tmp_path / "rig.toml"
     config.write_text(f'[helmet]\ndevice = "{tmp_path}/cam"\n')
     anywhere = ["--publish", "tcp://127.0.0.1:*", "--control", "tcp://127.0.0.1:*"]

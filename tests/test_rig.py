@@ -40,6 +40,7 @@ def load(tmp_path):
     "text",
     [
         CLEAN,
+        CLEAN.replace("1280", '"1280"').replace("0.5", '"0.5"'),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("[imu]", "\n[IMU]")
         .replace("width", "Width")
@@ -69,7 +70,7 @@ def test_the_example_names_the_whole_rig():
         ("0.5", "50", "[leds] brightness: Expected a number from 0 to 1, not 50. The nearest is 1.0."),
         ("0.5", "nan", "not nan"),
         ("0.5", "true", "not True"),
-        ("1280", '"1280"', "without quotes"),
+        ("1280", '"wide"', "not 'wide'"),
         ("1280", "inf", "The nearest is 8192"),
         ('forward = "-y"', "baud = 56700", "The nearest is 57600"),
         ('forward = "-y"', "baud = 1200", "The nearest is 4800"),
@@ -79,7 +80,7 @@ def test_the_example_names_the_whole_rig():
         ('device = "/dev/camera"', "", "[fixed] needs `device`"),
         ('driver = "rpicam"', 'device = "/dev/camera"', "the same camera"),
         ('driver = "rpicam"', 'command = "ffmpeg -i x"', "a list of words"),
-        ('"-y"', "-y", "line 9"),
+        ('"-y"', "“-y”", r"(at line 9, column 11): 'forward = \u201c-y"),
         ("[helmet]", "", "'driver' must stand under one of [helmet]"),
         (CLEAN, "", "names no device"),
         pytest.param(CLEAN, "#" * 70_000, "64 kB at most", id="huge"),

@@ -90,7 +90,11 @@ def load_rig(path: str | Path) -> Rig:
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f'{path} is not valid TOML: {error}. Text goes in "straight quotes".') from None
+        # Escaped, which shows the curly quote or no-break space that a word processor left.
+        lines = [
+            ascii(text.split("\n")[int(number) - 1]) for number in re.findall(r"at line (\d+),", str(error))
+        ]
+        raise UsageError(": ".join([f"{path} is not valid TOML", str(error), *lines])) from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
 
@@ -130,7 +134,7 @@ def _value(table: str, key: str, value: Any) -> Any:
 
 
 def _camera(name: str, keys: dict[str, Any]) -> CameraSettings:
-    camera = CameraSettings(**({"driver": "stream"} if "command" in keys else {}) | keys)
+    camera = replace(CameraSettings(driver="stream" if "command" in keys else "auto"), **keys)
     if "command" in keys and ("device" in keys or camera.driver != "stream"):
         raise UsageError(f'[{name}]: `command` takes the place of `device`, and only for driver = "stream".')
     if not keys.keys() & {"device", "command"} and camera.driver != "rpicam":
@@ -155,7 +159,7 @@ def _pinned(camera: CameraSettings) -> CameraSettings:
 def _imu(keys: dict[str, Any]) -> ImuSettings:
     if "port" not in keys:
         raise UsageError("[imu] needs `port`. `edge doctor` lists the serial ports that it finds.")
-    return ImuSettings(**keys | {"port": stable_name(keys["port"], SERIAL_LINKS)})
+    return replace(ImuSettings(**keys), port=stable_name(keys["port"], SERIAL_LINKS))
 
 
 Reader = Callable[[Any], Any]
@@ -164,8 +168,10 @@ Reader = Callable[[Any], Any]
 def _number(kind: type, low: float, high: float) -> Reader:
     def read(value: Any) -> Any:
         wanted = f"a {'whole ' if kind is int else ''}number from {low} to {high}"
+        if isinstance(value, str) and re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,2})?", value):
+            value = float(value) if "." in value else int(value)
         if isinstance(value, bool) or not isinstance(value, int | float) or value != value:
-            raise ValueError(f"Expected {wanted}, without quotes, not {value!r}.")
+            raise ValueError(f"Expected {wanted}, not {value!r}.")
         if (nearest := kind(min(max(value, low), high))) != value:
             raise ValueError(f"Expected {wanted}, not {value}. The nearest is {nearest}.")
         return nearest
@@ -191,7 +197,7 @@ def _text(value: Any) -> str:
 def _device(value: Any) -> int | str:
     if isinstance(value, str) and not value.isdecimal():
         return _text(value)
-    return int(_number(int, 0, 255)(int(value) if isinstance(value, str) else value))
+    return int(_number(int, 0, 255)(value))
 
 
 def _command(value: Any) -> tuple[str, ...]:

@@ -74,7 +74,7 @@ def frame_seconds(settings: Settings, size: tuple[int, int]) -> float:
 
     width, height = size
     side = min(size)
-    portrait = cv2.resize(data.astronaut()[..., ::-1], (side, side))  # type: ignore[no-untyped-call]
+    portrait = cv2.resize(data.astronaut()[..., ::-1], (side, side))
     picture = cv2.copyMakeBorder(portrait, 0, height - side, 0, width - side, cv2.BORDER_CONSTANT)
     jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
     pipeline = Pipeline(settings)
