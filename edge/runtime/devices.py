@@ -2,13 +2,16 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
+from typing import Any
 
 from edge.capture.device import DeviceLost
 from edge.messages import Control, Frame, Stamp
 from edge.runtime.node import PATIENCE, Node
 
 _RETRY = 0.25
+_HICCUP = 0.25  # A frame that comes less late than this has waited in a buffer, and none was lost.
 
 
 def _keep_open(node: Node, read_until_end: Callable[[], None], note: Callable[[object], None]) -> None:
@@ -33,37 +36,54 @@ def _report(node: Node, state: str, problem: str | None = None, patience: float 
     node.beat()
 
 
+class FrameCounter:
+    """Numbers a camera's frames, and leaves a gap for those it missed, so that rows and recordings show it.
+
+    Its place is kept in `memory`, which outlives the process.
+    """
+
+    def __init__(self, memory: dict[str, Any], fps: float) -> None:
+        self._memory, self._fps = memory, fps
+        self._times: deque[float] = deque(maxlen=30)
+
+    def count(self, at: float, reopened: bool) -> tuple[int, int]:
+        """The frame's number, and how many were missed before it."""
+        memory, times, missed = self._memory, self._times, 0
+        if memory:
+            elapsed, rate = at - memory["time"], memory["rate"]
+            if reopened:  # Never too few, since a dead process may have gone on after its last heartbeat.
+                missed = math.ceil(elapsed * max(self._fps, rate))
+                times.clear()
+            elif len(times) > 3 and elapsed > _HICCUP and elapsed * rate > 3:
+                missed = round(elapsed * rate) - 1
+        times.append(at)
+        rate = (len(times) - 1) / max(at - times[0], _HICCUP)
+        memory.update(frame=memory.get("frame", -1) + 1 + missed, time=at, rate=rate)
+        return memory["frame"], missed
+
+
 def camera(node: Node) -> None:
     from edge.capture.cameras import START_UP, open_camera
 
     assert node.plan.rig
-    name, memory = node.process.camera, node.memory
+    name = node.process.camera
     settings = node.plan.rig.cameras[name]
+    counter = FrameCounter(node.memory, settings.fps)
     origin = node.start().monotonic
-
-    def next_number(now: float) -> int:
-        """Leave a gap for the frames that were missed, so that rows and recordings show the loss."""
-        if not memory:
-            return 0
-        missed = math.ceil((now - memory["time"]) * max(settings.fps, memory["rate"]))
-        node.drops += missed
-        return int(memory["frame"]) + 1 + missed
 
     def read_until_end() -> None:
         _report(node, node.state, node.problem, patience=2 * START_UP)
         with open_camera(settings) as device:
-            jpeg, captured = device.read()
-            first = number = next_number(began := captured - origin)
             while not node.ended:
-                at = captured - origin
+                jpeg, captured = device.read()
+                at, reopened = captured - origin, node.state != "running"
+                number, missed = counter.count(at, reopened)
                 node.send(Frame(Stamp(node.plan.source, name, number, at), jpeg), name)
                 node.count(at)
-                memory.update(frame=number, time=at, rate=(number - first) / max(at - began, 1))
-                if number == first:
+                node.drops += missed
+                if reopened or missed:
                     _report(node, "running", patience=2 * PATIENCE)
                 node.receive(0)
-                jpeg, captured = device.read()
-                number += 1
 
     _keep_open(node, read_until_end, lambda _: None)
 

@@ -1,0 +1,71 @@
+"""What the benchmarks of the live rig share: `edge run` as a command, and a subscriber beside it."""
+
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import psutil
+
+from edge.runtime.client import messages
+from edge.runtime.discovery import running_rigs
+
+EDGE = [sys.executable, "-m", "edge"]
+ANY_PORTS = ["--publish", "tcp://127.0.0.1:*", "--control", "tcp://127.0.0.1:*"]
+
+
+def wait_for(condition, seconds):
+    """The first true value of `condition`, or None after so many seconds."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return value or None
+
+
+class LiveRig:
+    """`on_row` gets each row of the public stream as it arrives. `health` is the latest."""
+
+    def __init__(self, process, on_row):
+        self.process, self.health = process, None
+
+        def found():
+            if process.poll() is not None:
+                sys.exit("edge run ended before it began.")
+            return next((rig for rig in running_rigs() if rig.pid == process.pid), None)
+
+        self.info = wait_for(found, 900)
+        threading.Thread(target=self._listen, args=(on_row,), daemon=True).start()
+        wait_for(lambda: self.health, 60)
+
+    def _listen(self, on_row):
+        for topic, body in messages(self.info.publish, ("prediction", "health")):
+            if topic == "health":
+                self.health = body
+            else:
+                on_row(body)
+
+    def processes(self):
+        """The supervisor and its children, by name."""
+        children = {child.cmdline()[-1]: child for child in self.process.children()}
+        return {"supervisor": self.process, **children}
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+
+@contextmanager
+def live_rig(config, *flags, on_row, **options):
+    command = [*EDGE, "run", "--config", config, *ANY_PORTS, *flags]
+    with psutil.Popen(command, stdin=subprocess.DEVNULL, **options) as process:
+        try:
+            yield LiveRig(process, on_row)
+        finally:
+            if process.poll() is None:
+                process.kill()
+
+
+def megabytes(process):
+    """Its proportional set size: shared pages are split among the processes that map them."""
+    return process.memory_full_info().pss / 1e6

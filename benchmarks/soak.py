@@ -1,0 +1,72 @@
+"""Do memory and open files stay flat while the full rig records for half an hour?
+
+python benchmarks/soak.py --minutes 30
+
+The simulated rig runs with the recorder, --out, the dashboard's server and a subscriber, and a marker is sent
+each second. At 1080p the recording takes 1 GB a minute of --folder. Linux only.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from live_rig import live_rig
+
+import edge
+from edge.simulation.rig import simulated_bench
+
+SETTLING = 1 / 6  # of the run
+FLAT = 0.02
+
+
+def sample(process):
+    """Anonymous memory, since the shares of mapped libraries move with whatever else runs."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6, process.num_fds(), process.num_threads()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--size", type=int, nargs=2, default=(1920, 1080), metavar=("WIDTH", "HEIGHT"))
+    parser.add_argument("--folder", help="where to record (default: the temporary folder)")
+    arguments = parser.parse_args()
+    statuses, samples = Counter(), []
+
+    with (
+        simulated_bench(size=tuple(arguments.size)) as bench,
+        tempfile.TemporaryDirectory(dir=arguments.folder) as folder,
+    ):
+        flags = ["--record", Path(folder) / "soak.mcap", "--out", Path(folder) / "soak.csv"]
+        flags += ["--dashboard", "--dashboard-address", "127.0.0.1:0"]
+        with live_rig(bench.config, *flags, on_row=lambda row: statuses.update([row["status"]])) as rig:
+            processes, end = rig.processes(), time.monotonic() + 60 * arguments.minutes
+            while time.monotonic() < end:
+                time.sleep(1)
+                edge.mark("tick", rig.info.marks, timeout=20)
+                samples.append([sample(process) for process in processes.values()])
+            health, code = rig.health, rig.stop()
+
+    settled = np.array(samples[int(len(samples) * SETTLING) :])
+    window = max(1, len(settled) // 10)
+    early, late = np.median(settled[:window], axis=0), np.median(settled[-window:], axis=0)
+    print(f"\nFrom minute {arguments.minutes * SETTLING:.1f} to minute {arguments.minutes:g}:")
+    print(f"{'process':18}{'memory, MB':>18}{'open files':>14}{'threads':>12}")
+    for name, first, last in zip(
+        [*processes, "all"], [*early, early.sum(0)], [*late, late.sum(0)], strict=True
+    ):
+        print(
+            f"{name:18}{first[0]:9.1f} {last[0]:8.1f}{first[1]:9.0f} {last[1]:4.0f}{first[2]:7.0f} {last[2]:4.0f}"
+        )
+    growth = late[:, 0].sum() / early[:, 0].sum() - 1
+    drops = sum(process["drops"] for process in health["processes"].values())
+    print(f"Memory grew by {growth:.2%}. Rows: {dict(statuses)}. Drops: {drops}. Exit code: {code}.")
+    sys.exit(int(growth > FLAT or (late[:, 1:] > early[:, 1:]).any() or code != 0))
+
+
+if __name__ == "__main__":
+    main()
