@@ -42,7 +42,7 @@ def test_takes_are_labelled_recordings_inside_the_folder(takes, folder):
     assert tuple(takes) == MOTIONS
     for recording in takes.values():
         header = recording.header
-        assert recording.path.parent == folder / "takes"
+        assert recording.path.parent == folder / "takes" and not recording.path.name.startswith(".")
         assert header.simulated and header.imu and header.cameras == ("helmet", "fixed")
         assert (header.take.subject, header.take.expression) == ("../Eileen", "happiness")
         truth = list(recording.json(TRUTH))

@@ -24,7 +24,7 @@ def simulate(
     size: Annotated[str, Option(metavar="WxH", help="Each camera's frame, in pixels.")] = "640x480",
     seconds: Annotated[float, Option(metavar="S", help="The length of a take.")] = 1.5,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same files.")] = 0,
-    jobs: Annotated[int, Option(metavar="N", help="People rendered at once; 0 for every core.")] = 0,
+    jobs: Annotated[int, Option(metavar="N", min=0, help="People rendered at once; 0 for every core.")] = 0,
     models: Models = None,
 ) -> None:
     """Write simulated twin-camera takes from frontal pictures of faces, and print their paths."""

@@ -16,7 +16,8 @@ from edge.messages import VIEW_SIZE, Array, Crop, View
 # Skin's area in the crop over its area from the front: from no flow worth having, to full trust.
 _FACING = (0.5, 0.85)
 _FACING_BLUR = 3.0
-_FIT_BLURS = (2.0, 1.5, 1.0, 1.0)  # crop pixels, for each round of the fit
+_FIT_BLURS = (2.0, 1.0)  # crop pixels: coarse, then fine
+_FIT_ROUNDS = 2
 _OUTLIER = 3.0  # grey levels of mismatch past which skin counts less toward the head's movement
 _RIGID_REACH = 5.0  # view pixels around a rigid landmark
 _LEAST_RIGID = 0.02  # more, and the fit takes part of an opening mouth for a nod
@@ -84,23 +85,27 @@ def _align(before: Array, after: Array, surface: Array, landing: Array, weights:
     source, target, amounts = surface[used][None], landing[used], np.zeros(6, np.float32)
     for blur in _FIT_BLURS:
         old, new = (cv2.GaussianBlur(image.astype(np.float32), (0, 0), blur) for image in (before, after))
-        slopes = [cv2.Sobel(new, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))]
-        grey, across, down = _sample(cv2.merge([new, *slopes]), (target + (modes @ amounts).T)[None])[0].T
-        mismatch = _sample(old, source)[0] - grey
-        # The last two columns let the light change as the head turns.
-        moves = across[:, None] * modes[0] + down[:, None] * modes[1]
-        effects = np.column_stack([moves, grey / 128, np.ones_like(grey)])
-        weighted = effects.T * (prior / (1 + np.square((mismatch - np.median(mismatch)) / _OUTLIER)))
-        amounts += np.linalg.solve(weighted @ effects + np.eye(8), weighted @ mismatch)[:6]
-    corrected: Array = landing + np.moveaxis(_rigid_modes((surface - centre) / VIEW_SIZE) @ amounts, 0, -1)
+        wanted = _sample(old, source)[0]
+        with_slopes = cv2.merge([new, *(cv2.Sobel(new, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1)))])
+        for _ in range(_FIT_ROUNDS):
+            grey, across, down = _sample(with_slopes, (target + (modes @ amounts).T)[None])[0].T
+            mismatch = wanted - grey
+            moves = across[:, None] * modes[0] + down[:, None] * modes[1]
+            # The last two columns let the light change as the head turns.
+            effects = np.column_stack([moves, grey / 128, np.ones_like(grey)])
+            weighted = effects.T * (prior / (1 + np.square((mismatch - np.median(mismatch)) / _OUTLIER)))
+            amounts += np.linalg.solve(weighted @ effects + np.eye(8), weighted @ mismatch)[:6]
+    # The correction is affine, so its value at the centre and a step along each axis gives it everywhere.
+    at = (_rigid_modes(np.eye(4, 3, dtype=np.float32)) @ amounts).T
+    corrected: Array = landing + at[3] + (surface - centre) @ ((at[:3] - at[3]) / VIEW_SIZE)
     return corrected
 
 
 def _rigid_modes(points: Array) -> Array:
-    """How far right and down (2, ..., 6) a small shift, approach, roll, yaw and pitch each move `points`."""
-    x, y, z = np.moveaxis(points, -1, 0)
+    """How far right and down (2, n, 6) a small shift, approach, roll, yaw and pitch each move `points`."""
+    x, y, z = points.T
     one, zero = np.ones_like(x), np.zeros_like(x)
-    return np.moveaxis(np.array([[one, zero, x, -y, z, zero], [zero, one, y, x, zero, z]]), 1, -1)
+    return np.array([[one, zero, x, -y, z, zero], [zero, one, y, x, zero, z]]).transpose(0, 2, 1)
 
 
 @cache
@@ -114,6 +119,8 @@ def _rigidity() -> Array:
 
 class ResidualFlow(Hoof):
     """Works from the crop, so it gives the same with every registration."""
+
+    reads_view = False
 
     def __init__(self) -> None:
         super().__init__()

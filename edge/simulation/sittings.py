@@ -1,10 +1,10 @@
 """From a labels CSV to recordings: one sitting for each person, one file for each take."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from urllib.parse import quote
 
 from edge.capture.labels import Label
 from edge.errors import EdgeError, UsageError, unknown
@@ -30,7 +30,8 @@ class Sitting:
     models: Path | None = None
 
     def path(self, expression: str, motion: str) -> Path:
-        return self.folder / f"{quote(self.subject, safe=' ')}-{expression}-{motion}.mcap"
+        name = re.sub(r"[^\w -]", lambda sign: f"%{ord(sign[0]):02X}", self.subject)
+        return self.folder / f"{name}-{expression}-{motion}.mcap"
 
 
 def plan_sittings(
