@@ -42,6 +42,8 @@ ENCODED = {
     "odd size.webm": "-vf crop=255:191:0:0 -c:v libvpx-vp9 -crf 10 -b:v 0 -cpu-used 8 -pix_fmt yuv420p",
     "ten bits.mkv": "-c:v ffv1 -pix_fmt yuv422p10le",
     "bt709.mp4": f"-vf scale=out_color_matrix=bt709 -colorspace bt709 {H264}",
+    "hdr.mov": f"{H264} -color_trc arib-std-b67 -color_primaries bt2020 -colorspace smpte170m",
+    "reserved tags.mp4": f"{H264} -bsf:v h264_metadata=colour_primaries=3:matrix_coefficients=3",
     "full range.avi": "-c:v mjpeg -q:v 2 -pix_fmt yuvj422p",
     "windows.wmv": "-q:v 2",
     "Émilie à 100%: été.MOV": H264,
@@ -347,6 +349,7 @@ UNREADABLE = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("name", UNREADABLE)
 def test_an_unreadable_file_gives_one_error_row_and_its_cause(name, tmp_path, analyse, frames):
     content, cause = UNREADABLE[name]

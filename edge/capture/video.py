@@ -1,19 +1,17 @@
 """Video files: every frame upright, with square pixels, at the file's own time."""
 
 import heapq
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import av
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from edge.capture.images import refuse_oversize, unreadable
 from edge.capture.stream import Input, Stream
+from edge.capture.upright import Upright
 from edge.errors import EdgeError
-from edge.messages import Array, Frame, Stamp
+from edge.messages import Frame, Stamp
 from edge.settings import MAX_PIXELS
 
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw a text file as a video
@@ -77,7 +75,7 @@ class _Video:
             missed = min(self._lost, max(0, round((time - due) * self.rate)))
             self._lost -= missed
             number, longest, last = number + 1 + missed, max(longest, time - last), time
-            upright = upright or _Upright(source, self.stream, decoded)
+            upright = upright or Upright(source, self.stream, decoded)
             stamp = Stamp(source, "main", number, round(time, 6))
             self._damaged |= decoded.is_corrupt
             yield unreadable(stamp) if decoded.is_corrupt else Frame(stamp, pixels=upright(decoded))
@@ -147,31 +145,3 @@ def _matroska_size(path: Path) -> int:
     unknown = 2 ** (7 * width) - 1
     length = int.from_bytes(head[start : start + width]) & unknown
     return 0 if start < 4 or length == unknown else start + width + length
-
-
-class _Upright:
-    """Turns decoded frames into BGR pixels as a player shows them."""
-
-    def __init__(self, source: str, stream: Any, first: Any) -> None:
-        self._source, self._stream = source, stream
-        self._reformatter = VideoReformatter()
-        self._first_size = (first.width, first.height)
-        self._aspect = stream.sample_aspect_ratio or 1
-        matrix = first.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (1, 0, 0, 0, 1)
-        self._transposed = abs(b) > abs(a)
-        across, down = (c, b) if self._transposed else (a, d)
-        self._steps = (-1 if down < 0 else 1, -1 if across < 0 else 1)
-
-    def __call__(self, decoded: Any) -> Array:
-        resized = (decoded.width, decoded.height) != self._first_size
-        aspect = (resized and self._stream.codec_context.sample_aspect_ratio) or self._aspect
-        width = max(1, round(decoded.width * aspect))
-        refuse_oversize(self._source, width, decoded.height)
-        try:
-            pixels = self._reformatter.reformat(decoded, width, format="bgr24", threads=1).to_ndarray()
-        except av.FFmpegError as error:
-            raise EdgeError(f"{self._source} has a colour format that cannot be converted.") from error
-        if self._transposed:
-            pixels = pixels.transpose(1, 0, 2)
-        return np.ascontiguousarray(pixels[:: self._steps[0], :: self._steps[1]])
