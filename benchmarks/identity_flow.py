@@ -95,9 +95,7 @@ def main():
     print(f"largest gap to a direct sparse solve: {gap:.1e} px, at a relative residual of {left:.1e}")
     ours = seconds(lambda: solve(system, start, TOLERANCE), 5)
     plain = seconds(lambda: cg(matrix, wanted, rtol=left), 1)
-    print(
-        f"to that residual: ours {1000 * ours:.0f} ms, plain cg {1000 * plain:.0f} ms, {plain / ours:.0f} times"
-    )
+    print(f"to that: ours {1000 * ours:.0f} ms, plain cg {1000 * plain:.0f} ms, {plain / ours:.0f} times")
     jacobi = sparse.diags_array(1 / matrix.diagonal())
     scaled = seconds(lambda: cg(matrix, wanted, rtol=left, M=jacobi), 1)
     print(f"cg with a diagonal preconditioner: {1000 * scaled:.0f} ms, {scaled / ours:.1f} times ours")

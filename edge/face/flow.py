@@ -67,14 +67,14 @@ def _refine(source: Array, target: Array, unknowns: Array, pinned: Array) -> Arr
 def synthesise(image: Array, flow: Array) -> Array:
     """The flow's target, or any field on it, drawn in the geometry of the flow's source."""
     places = _grid(*flow.shape[:2]) + flow
-    return cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload, no-any-return]
+    return cv2.remap(image, places, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def invert(flow: Array) -> Array:
-    """The flow from target to source, by fixed-point iteration."""
+    """The flow from target to source, by fixed-point iteration in half steps, which bears an opening mouth."""
     back = -flow
-    for _ in range(3):
-        back = -synthesise(flow, back)
+    for _ in range(6):
+        back = (back - synthesise(flow, back)) / 2
     return back
 
 

@@ -1,0 +1,185 @@
+"""A gallery: a folder with one named calibration for each person.
+
+The entries are the truth. `index.npz` only saves describing them again: a row of it counts while its entry
+and the weights are unchanged. Writers hold a lock and replace whole files, so readers need none.
+"""
+
+import hashlib
+import json
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from edge import __version__
+from edge.calibration import Calibration
+from edge.errors import EdgeError, UsageError
+from edge.messages import Array, Crop
+from edge.storage import replacing
+from edge.weights import SHIPPED
+
+FORMAT_VERSION = 1
+UNKNOWN = "unknown"
+MAX_PICTURES = 12
+MAX_NAME = 200
+_HEADER, _INDEX, _LOCK, _ENTRY = "gallery.json", "index.npz", ".lock", ".face.npz"
+_LOCK_WAIT = 60
+
+Describe = Callable[[Crop], Array]
+
+
+@dataclass(frozen=True)
+class Person:
+    """`rows` describe the pictures in the entry `file`, as it was at `state`."""
+
+    name: str
+    file: str
+    state: str
+    rows: Array
+
+
+def checked_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name).strip()
+    if not 1 <= len(name) <= MAX_NAME:
+        raise UsageError(f"A name has 1 to {MAX_NAME} characters, not {len(name)}.")
+    if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
+        raise UsageError(f"A name is one line of plain text, which {name!a} is not.")
+    if name.casefold() == UNKNOWN:
+        raise UsageError(f"{UNKNOWN!r} is what strangers are called. Choose another name.")
+    return name
+
+
+def entry_file(name: str) -> str:
+    """A hash, so that a name never acts as a path. Letter case does not make another person."""
+    return hashlib.sha256(checked_name(name).casefold().encode()).hexdigest()[:32] + _ENTRY
+
+
+class Gallery:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+
+    def entries(self) -> Iterator[Calibration]:
+        return (self.entry(path.name) for path in self._paths())
+
+    def entry(self, file: str) -> Calibration:
+        path = self.folder / file
+        entry = Calibration.load(path)
+        if not entry.name or not entry.crops or entry_file(entry.name) != file:
+            raise EdgeError(
+                f"{path} was not put there by `edge identity enroll`. Move it out, and enroll it."
+            )
+        return entry
+
+    def people(self, describe: Describe) -> list[Person]:
+        indexed, people = self._read_index(), []
+        for path in self._paths():
+            with suppress(FileNotFoundError):  # removed just now
+                status = path.stat()
+                state = f"{status.st_size} {status.st_mtime_ns}"
+                person = indexed.get(path.name)
+                if person is None or person.state != state:
+                    entry = self.entry(path.name)
+                    rows = np.array([describe(crop) for crop in entry.crops], np.float16)
+                    person = Person(entry.name, path.name, state, rows)
+                people.append(person)
+        return people
+
+    def enroll(
+        self, name: str, crops: tuple[Crop, ...], describe: Describe, add: bool = False, force: bool = False
+    ) -> list[Person]:
+        """Store a person, and return the whole gallery. A known name needs `add` or `force`."""
+        name, path = checked_name(name), self.folder / entry_file(name)
+        if self.folder.exists() and not self.folder.is_dir():
+            raise UsageError(f"{self.folder} is a file, and a gallery is a folder.")
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        with self._writing():
+            if not (self.folder / _HEADER).exists():
+                with replacing(self.folder / _HEADER, private=True) as draft:
+                    draft.write_text(json.dumps({"format_version": FORMAT_VERSION}), encoding="utf-8")
+            self._check_format()
+            if path.exists() and not force:
+                known = self.entry(path.name)
+                if not add:
+                    raise UsageError(
+                        f"{known.name!r} is enrolled already. "
+                        "Use --add to give that person more pictures, or --force to replace them."
+                    )
+                name, crops = known.name, known.crops + crops
+            if len(crops) > MAX_PICTURES:
+                raise UsageError(f"A person has at most {MAX_PICTURES} pictures, not {len(crops)}.")
+            Calibration(crops, name).save(path)
+            try:
+                people = self.people(describe)
+            except EdgeError as error:
+                raise EdgeError(f"{name!r} is enrolled, but the gallery cannot be used: {error}") from error
+            self._write_index(people)
+        return people
+
+    def remove(self, name: str) -> None:
+        """Erase the entry, even a damaged one, and its rows in the index."""
+        path = self.folder / entry_file(name)
+        self._check_format()
+        with self._writing():
+            present = {entry.name for entry in self._paths()} - {path.name}
+            self._write_index([person for file, person in self._read_index().items() if file in present])
+            if not path.exists():
+                raise EdgeError(f"Nobody in {self.folder} is called {name!r}. See `edge identity list`.")
+            path.unlink()
+
+    def _paths(self) -> list[Path]:
+        self._check_format()
+        # Not the hidden twins that macOS leaves on a memory stick.
+        return sorted(
+            path for path in self.folder.iterdir() if path.name.endswith(_ENTRY) and path.name[0] != "."
+        )
+
+    def _check_format(self) -> None:
+        header = self.folder / _HEADER
+        if not header.is_file():
+            raise EdgeError(f"{self.folder} is not a gallery. `edge identity enroll` starts one.")
+        try:
+            version = int(json.loads(header.read_text(encoding="utf-8-sig"))["format_version"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise EdgeError(f"{header} is damaged. Delete it; the next enrolment writes it again.") from error
+        if version > FORMAT_VERSION:
+            raise EdgeError(f"{self.folder} has gallery format {version}. Upgrade edge to open it.")
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Take the lock, and clear away what a killed writer left: it may hold a face."""
+        from filelock import FileLock
+
+        with FileLock(self.folder / _LOCK, timeout=_LOCK_WAIT, mode=0o600):
+            for draft in self.folder.glob(".draft-*.npz"):
+                draft.unlink()
+            yield
+
+    def _read_index(self) -> dict[str, Person]:
+        unusable = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
+        with suppress(*unusable), np.load(self.folder / _INDEX, allow_pickle=False) as stored:
+            if stored["described_by"] == _described_by():
+                rows = np.split(stored["rows"], stored["ends"])
+                people = zip(stored["people"].tolist(), rows, strict=False)
+                return {file: Person(name, file, state, own) for (name, file, state), own in people}
+        return {}
+
+    def _write_index(self, people: list[Person]) -> None:
+        with replacing(self.folder / _INDEX, private=True) as draft, draft.open("wb") as file:
+            np.savez(
+                file,
+                described_by=_described_by(),
+                people=[(person.name, person.file, person.state) for person in people],
+                ends=np.cumsum([len(person.rows) for person in people], dtype=int),
+                rows=np.concatenate([person.rows for person in people] or [np.empty(0)]),
+            )
+
+
+@cache
+def _described_by() -> str:
+    weights = (SHIPPED / "identity.npz").read_bytes() + (SHIPPED / "shape.npz").read_bytes()
+    return f"{__version__} {hashlib.sha256(weights).hexdigest()}"

@@ -1,0 +1,62 @@
+"""From a person's pictures to their entry in a gallery."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from edge.calibration import SUFFIX, Calibration
+from edge.capture.files import read_image
+from edge.errors import EdgeError, UsageError
+from edge.identity.gallery import MAX_PICTURES, Gallery, entry_file
+from edge.identity.matching import Describer, Rows
+from edge.messages import Crop, Frame, Stamp
+from edge.registration import REGISTRATIONS
+from edge.settings import Settings
+from edge.tracking.stage import TrackingStage
+
+
+def enroll(
+    name: str,
+    pictures: Sequence[Path],
+    gallery: Path,
+    models: Path | None = None,
+    add: bool = False,
+    force: bool = False,
+) -> list[str]:
+    """Enroll from all the pictures or, if one is refused, from none. Returns who else they look like."""
+    file = entry_file(name)
+    if add and force:
+        raise UsageError("--add keeps a person's pictures and --force replaces them. Give one of the two.")
+    if not 1 <= len(pictures) <= MAX_PICTURES:
+        raise UsageError(f"A person has 1 to {MAX_PICTURES} pictures, not {len(pictures)}.")
+    tracking = TrackingStage(Settings(models=models))
+    crops: list[Crop] = []
+    refusals = []
+    for path in pictures:
+        try:
+            crops += (
+                Calibration.load(path).crops if path.suffix.lower() == SUFFIX else [_face(path, tracking)]
+            )
+        except (EdgeError, OSError) as error:
+            refusals.append(f"  {error}")
+    if refusals:
+        raise EdgeError("\n".join([f"{name!r} was not enrolled:", *refusals]))
+    describer = Describer(REGISTRATIONS["mesh"])
+    people = Gallery(gallery).enroll(name, tuple(crops), describer.row, add, force)
+    others = [person for person in people if person.file != file]
+    if not others:
+        return []
+    rows = Rows([person.rows for person in others])
+    matches = (rows.likeness(describer.query(crop)) for crop in crops)
+    alike = {int(each.argmax()) for each in matches if describer.metric.accepts(each, each.argmax())}
+    return sorted(others[person].name for person in alike)
+
+
+def _face(path: Path, tracking: TrackingStage) -> Crop:
+    faces = tracking.step(Frame(Stamp(str(path), "main", 0, 0.0, still=True), pixels=read_image(path))).faces
+    if not faces:
+        raise EdgeError(f"{path} shows no face.")
+    if len(faces) > 1:
+        raise EdgeError(f"{path} shows several faces ({len(faces)}). Crop it to one.")
+    if faces[0].status != "ok" or not faces[0].crop:
+        raise EdgeError(f"The face in {path} is too small, turned too far or partly outside the picture.")
+    return faces[0].crop
