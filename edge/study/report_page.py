@@ -14,10 +14,9 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _SIMULATED = (
     "<b>Simulated data.</b> Takes in this report were rendered by <code>edge simulate</code>, not filmed."
 )
-_READING = (
-    "Under each value is its 95% interval, bootstrapped over people, and in brown the paper's figure on its "
-    "own data. Point at a value to see its number of samples."
-)
+_READING = "Under each value is its 95% interval, bootstrapped over people. Point at it for its sample size."
+_PAPER = " The paper's figures were measured on its own data."
+_MATRIX = "A row is the true expression and a column the answer. The last column counts takes with no face."
 _DPI = 150
 
 
@@ -27,6 +26,7 @@ def page(report: Report) -> str:
         f"<div><dt>{escape(name)}</dt><dd>{escape(_listed(value))}</dd></div>"
         for name, value in report.facts.items()
     )
+    printed = any(isinstance(part, Table) and part.paper for part in report.parts)
     faults = _items(report.faults)
     links = "".join(f'<a href="#{escape(part.name)}">{escape(part.title)}</a>' for part in report.parts)
     sections = "\n".join(map(_section, report.parts))
@@ -39,7 +39,7 @@ def page(report: Report) -> str:
 {f'<p class="banner">{_SIMULATED}</p>' if report.simulated else ""}
 <h1>{escape(report.title)}</h1><dl>{facts}</dl>
 {f'<div class="banner fault"><b>Some inputs could not be used in full.</b>{faults}</div>' if faults else ""}
-{_items([*report.notes, _READING])}
+{_items([*report.notes, _READING + _PAPER * printed])}
 {sections}
 <footer>edge {__version__}. The labels describe a face's appearance, not what someone feels.</footer>
 </main></body></html>
@@ -63,7 +63,8 @@ def _body(part: Table | Picture | Confusions) -> str:
     if isinstance(part, Table):
         return _table(part)
     if isinstance(part, Confusions):
-        return f'<div class="matrices">{"".join(_matrix(*named) for named in part.matrices.items())}</div>'
+        matrices = "".join(_matrix(*named) for named in part.matrices.items())
+        return f'<p>{_MATRIX}</p><div class="matrices">{matrices}</div>'
     image = io.BytesIO()
     part.figure.savefig(image, format="png", dpi=_DPI)
     source = base64.b64encode(image.getvalue()).decode()
@@ -88,7 +89,7 @@ def _table(table: Table) -> str:
 
 def _matrix(name: str, counts: Array) -> str:
     head = "".join(f'<th title="{answer}">{answer[:3]}</th>' for answer in EXPRESSIONS)
-    rows = [f'<tr><th></th>{head}<th title="no face">none</th></tr>']
+    rows = [f'<tr><th></th>{head}<th title="no face">–</th></tr>']
     for truth, row in zip(EXPRESSIONS, counts.tolist(), strict=True):
         if any(row):
             cells = "".join(_shaded(count, count / sum(row)) for count in row)

@@ -108,8 +108,7 @@ def _tables(roster: Roster, outcomes: dict[str, Outcome]) -> list[Table | Pictur
         for by, groups in groupings.items()
     ]
     matrices = {camera: outcome.confusion() for camera, outcome in outcomes.items()}
-    reading = "A row is the true expression, and a column the answer."
-    return [*tables, Confusions("confusions", "Confusion matrices", reading, matrices)]
+    return [*tables, Confusions("confusions", "Confusion matrices", "Each camera's answers.", matrices)]
 
 
 def _replay_take(

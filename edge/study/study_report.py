@@ -141,7 +141,7 @@ def _confusions(study: Study) -> Confusions:
             outcomes[f"{features}, {name}"] = (
                 study.across(features, UNREGISTERED, name) if study.twin else own
             )
-    note = f"For Table {2 if study.twin else 3}. A row is the true expression, and a column the answer."
+    note = f"The answers behind Table {2 if study.twin else 3}."
     matrices = {name: outcome.confusion() for name, outcome in outcomes.items() if outcome.counted.any()}
     return Confusions("confusions", "Confusion matrices", note, matrices)
 
