@@ -36,7 +36,8 @@ def test_a_folder_of_recordings_skips_redone_and_unlabelled_takes(tmp_path):
 
 
 def test_rows_of_one_take_are_paired_and_repeats_count_once(tmp_path):
-    rows = "h1.mp4,a,happy,Helmet,1,2,3\nh2.mp4,a,happy,helmet,2,,\nf2.mp4,a,happy,fixed,2,1,2\nf1.mp4,a,happy,fixed,1,,"
+    rows = "h1.mp4,a,happy,Helmet,1,2,3\nh2.mp4,a,happy,helmet,2,,\n"
+    rows += "f2.mp4,a,happy,fixed,2,1,2\nf1.mp4,a,happy,fixed,1,,"
     takes = load_dataset(
         labels(tmp_path, f"path,subject,expression,camera,take,start,end\n{rows}\n{rows}").parent
     )

@@ -10,6 +10,12 @@ from edge.features.lbp import Lbp
 from edge.messages import Array, Crop, View
 
 
+def _across_time(before: Array, now: Array, after: Array) -> Array:
+    """The codes of the plane that each row but the first and last sweeps through time."""
+    codes: Array = plane_codes(before[1:-1], now[1:-1], after[1:-1], False)
+    return codes
+
+
 class LbpTop(Lbp):
     """A step describes the middle one of the last three frames."""
 
@@ -22,6 +28,6 @@ class LbpTop(Lbp):
         self._frames.append(np.ascontiguousarray(view.image))
         if len(self._frames) < 3:
             return None
-        xt = plane_codes(*(frame[1:-1] for frame in self._frames), False)
-        yt = cv2.transpose(plane_codes(*(cv2.transpose(frame)[1:-1] for frame in self._frames), False))
+        xt = _across_time(*self._frames)
+        yt = cv2.transpose(_across_time(*map(cv2.transpose, self._frames)))
         return np.concatenate([lbp_histogram(self._frames[1]), code_histogram(xt), code_histogram(yt)])

@@ -64,9 +64,8 @@ class Shape:
         landmarks = np.ascontiguousarray(crop.points[:, :2], np.float32)
         found = anchors_of(landmarks)
         sources = (shares @ found).reshape(VIEW_SIZE, VIEW_SIZE, 2)
-        pixel_map = (sources, None, cv2.INTER_LINEAR)
-        image = cv2.remap(crop.pixels, *pixel_map, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        image = cv2.remap(crop.pixels, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         height, width = crop.pixels.shape
-        seen = cv2.inRange(sources, (-0.5, -0.5), (width - 0.5, height - 0.5))  # type: ignore[call-overload]
+        seen = cv2.inRange(sources, (-0.5, -0.5), (width - 0.5, height - 0.5))
         # The map has no closed inverse. The same method run the other way is exact at the anchors.
         return View(image, blend_weights(found, landmarks) @ anchors, seen.astype(bool))

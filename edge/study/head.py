@@ -60,7 +60,7 @@ def fit_head(samples: Samples) -> LogisticRegression:
 
 def answers_for_unseen(samples: Samples) -> dict[int, int]:
     """Each clip's class, from a head that was fitted and tuned without its person."""
-    answers = {}
+    answers: dict[int, int] = {}
     for train, test in splits(samples.people, _FOLDS):
         if len(np.unique(samples.labels[train])) > 1:
             probabilities = _probabilities(fit_head(samples[train]), samples.vectors[test])

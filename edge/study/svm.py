@@ -28,7 +28,7 @@ def cross_validate(sets: Sequence[Sequence[Array]], labels: Array, groups: Array
         if not len(train):
             continue
         # Joined features count alike, whatever their units.
-        spreads = [len(sets[0]) * (block[np.ix_(train, train)].mean() or 1) for block in distances[0]]
+        spreads = [len(sets[0]) * float(block[np.ix_(train, train)].mean() or 1) for block in distances[0]]
         within = _joined(distances[0], spreads, train, train)
         cost, sharpness = _tune(within, labels[train], groups[train])
         tested = [test[has_face[test]] for has_face in found]
@@ -47,8 +47,9 @@ def _distances(rows: Array, columns: Array) -> Array:
 
 
 def _joined(blocks: list[Array], spreads: list[float], rows: Array, columns: Array) -> Array:
-    scaled = [block[np.ix_(rows, columns)] / spread for block, spread in zip(blocks, spreads, strict=True)]
-    total: Array = np.sum(scaled, axis=0, dtype=np.float64)
+    total = np.zeros((len(rows), len(columns)))
+    for block, spread in zip(blocks, spreads, strict=True):
+        total += block[np.ix_(rows, columns)] / spread
     return total
 
 

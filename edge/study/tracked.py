@@ -15,7 +15,7 @@ from edge.capture.files import open_input
 from edge.capture.stream import Input
 from edge.errors import EdgeError
 from edge.face.points import COUNT
-from edge.messages import Array, Control, Crop, Frame, ImuSample, View
+from edge.messages import VIEW_SIZE, Array, Control, Crop, Frame, ImuSample, View
 from edge.registration import REGISTRATIONS
 from edge.settings import Settings
 from edge.storage import replacing
@@ -68,7 +68,11 @@ class Track:
             face, crop, time = self.crops[frame, 0], self.crop(frame), float(self.timeline.times[frame])
             if face != last or self.still:
                 method = create()
-            yield frame, bool(face != last), method.register(crop, time), crop, time
+            view = method.register(crop, time)
+            if view.image.shape != (VIEW_SIZE, VIEW_SIZE) or view.image.dtype != np.uint8:
+                given = f"{view.image.dtype} {view.image.shape}"
+                raise EdgeError(f"The registration {name!r} gave {given}, not a {VIEW_SIZE} px uint8 square.")
+            yield frame, bool(face != last), view, crop, time
             last = face
 
 
