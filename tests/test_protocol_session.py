@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -169,6 +170,14 @@ def test_the_session_goes_round_to_skipped_takes_and_then_finishes(desk):
     assert desk.press("accept")["phase"] == "finished"
     with pytest.raises(UsageError, match="no take"):
         desk.press("choose", Prompt("../x", "yaw"))
+
+
+def test_a_disk_too_small_for_the_session_is_reported_after_the_first_take(desk, monkeypatch):
+    desk.press("start")
+    (take,) = desk.folder.redone.iterdir()
+    usage = shutil.disk_usage(take)._replace(free=10 * take.stat().st_size)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    assert "room for about 10 more takes, and 41 are left" in desk.press("accept")["problem"]
 
 
 def test_a_newer_log_is_refused(desk):

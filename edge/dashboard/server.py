@@ -10,7 +10,6 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +33,7 @@ Request = Callable[..., Awaitable[dict[str, Any]]]
 
 def requester(control: str) -> Request:
     """Sends control requests to that endpoint without blocking the server."""
-    return partial(asyncio.to_thread, client.request, control)
+    return lambda command, **arguments: asyncio.to_thread(client.request, control, command, **arguments)
 
 
 def page(path: Path) -> Handler:
@@ -88,7 +87,7 @@ class _Dashboard:
                 message = f"Saved {', '.join((await self._request('stop_recording'))['paths'])}"
             case {"command": "calibrate"}:
                 await self._request("calibrate")
-                message = "Calibrating: keep the face at rest for a moment."
+                message = "Calibrating: keep the face at rest for one second."
             case {"command": "zero_imu"}:
                 await self._request("zero_imu")
                 message = "This pose is now the IMU's zero."

@@ -19,7 +19,6 @@ DIAGONAL_SHARE = 0.4  # of the larger of yaw and pitch, which the other must rea
 # changes the angle from which it sees the face by about 0.1°/mm.
 SLIDE_DEGREES_PER_MM = 0.2
 SLIP_MM, SLIP_DEGREES = 8, 6
-_REST_SECONDS = 1.0
 
 _MOTION_WORDS = {
     "static": "keeping still",
@@ -127,9 +126,9 @@ def check_movement(fixed: Sequence[Row], imu: Sequence[ImuSample], motion: str) 
 
 def check_helmet(rows: Sequence[Row], timeline: Timeline) -> Check:
     """A firm helmet shows the resting face in the same place after the movement as before it."""
-    clear = [row for row in rows if row["status"] == "ok"]
-    before = _values([row for row in clear if row["time"] <= timeline.start + _REST_SECONDS], BOX + POSE)
-    after = _values([row for row in clear if row["time"] >= timeline.end - _REST_SECONDS], BOX + POSE)
+    clear, rest = [row for row in rows if row["status"] == "ok"], timeline.cue - timeline.start
+    before = _values([row for row in clear if row["time"] <= timeline.cue], BOX + POSE)
+    after = _values([row for row in clear if row["time"] >= timeline.end - rest], BOX + POSE)
     if not len(before) or not len(after):
         return Check(
             "Helmet", None, "Not measured: its camera did not see the face at both ends of the take."

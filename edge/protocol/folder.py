@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -70,6 +71,11 @@ class TakeFolder:
             _move(earlier, self.redone)
         _move(take, self.path)
         return earlier
+
+    def room(self) -> int | None:
+        """How many more takes the disk holds, going by the largest accepted one."""
+        largest = max((take.stat().st_size for take in self.accepted().values()), default=0)
+        return shutil.disk_usage(self.path).free // largest if largest else None
 
     def log(self, event: str, take: Path, **details: Any) -> None:
         when = datetime.now(UTC).isoformat(timespec="seconds")

@@ -153,7 +153,10 @@ class Session:
         at = PROMPTS.index(self.prompt)
         waiting = [prompt for prompt in PROMPTS[at:] + PROMPTS[:at] if prompt not in self._accepted]
         self.prompt = waiting[0] if waiting else self.prompt
-        self._enter("ready" if waiting else "finished")
+        room, warning = self.folder.room(), None
+        if room is not None and room < len(waiting):
+            warning = f"The disk has room for about {room} more takes, and {len(waiting)} are left to do."
+        self._enter("ready" if waiting else "finished", warning)
 
     def _standing(self, prompt: Prompt) -> str:
         if prompt not in self._accepted:

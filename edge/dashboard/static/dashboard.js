@@ -1,5 +1,5 @@
 import { drawChart, SECONDS } from "./chart.js";
-import { $, act, capital, element, fill, shortcuts } from "./page.js";
+import { $, act, capital, element, fill, onPress, shortcuts } from "./page.js";
 import { cameraTitle, paint, watchRig } from "./rig.js";
 
 const REFRESH_MS = 100;
@@ -107,9 +107,9 @@ watchRig(REFRESH_MS, async (live, fresh) => {
 });
 
 const control = (command, more) => act("/api/control", { command, ...more });
-$("record").onclick = () => control(recording ? "stop_recording" : "record");
-$("calibrate").onclick = () => control("calibrate");
-$("zero").onclick = () => control("zero_imu");
+onPress($("record"), () => control(recording ? "stop_recording" : "record"));
+onPress($("calibrate"), () => control("calibrate"));
+onPress($("zero"), () => control("zero_imu"));
 $("marker").onsubmit = async (event) => {
   event.preventDefault();
   if (await control("mark", { text: $("marker-text").value })) $("marker").reset();

@@ -26,6 +26,11 @@ export function setChip(chip, tone, text) {
   fill(chip, text);
 }
 
+/** A double click is one press: by its second half, Start may have turned into Stop. */
+export function onPress(button, action) {
+  button.onclick = (event) => event.detail < 2 && action();
+}
+
 class Refusal extends Error {}
 
 async function ask(path, options) {

@@ -1,4 +1,4 @@
-import { $, act, capital, element, fill, setChip, shortcuts, withToken } from "../page.js";
+import { $, act, capital, element, fill, onPress, setChip, shortcuts, withToken } from "../page.js";
 import { watchRig } from "../rig.js";
 import { MOTIONS, playSession } from "./stage.js";
 
@@ -79,7 +79,7 @@ function show(session) {
   showGrid(session);
 }
 
-for (const action of Object.values(BUTTONS).flat()) $(action).onclick = () => decide(action);
+for (const action of Object.values(BUTTONS).flat()) onPress($(action), () => decide(action));
 $("open-participant").href = withToken("/participant");
 $("open-dashboard").href = withToken("/dashboard");
 shortcuts({ s: "start", x: "stop", a: "accept", r: "redo" });

@@ -21,7 +21,7 @@ const FACES = {
 // How far the target swings: across, up, and in degrees. A head is to be copied, a dot pointed at.
 export const MOTIONS = {
   static: { name: "Still", swing: [0, 0, 0], hint: "Keep your head still and look at the dot." },
-  tx: { name: "Slide", swing: [52, 0, 0], head: true, hint: "Lean from side to side with the head, facing forward." },
+  tx: { name: "Slide", swing: [52, 0, 0], head: true, hint: "Lean from side to side like this head. Keep facing forward." },
   roll: { name: "Tilt", swing: [0, 0, 35], head: true, hint: "Tilt your head from shoulder to shoulder, like this one." },
   pitch: { name: "Nod", swing: [0, 27, 0], hint: "Nod widely, up and down: follow the dot with your nose." },
   yaw: { name: "Turn", swing: [58, 0, 0], hint: "Turn widely, left and right: follow the dot with your nose." },
