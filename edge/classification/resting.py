@@ -13,9 +13,9 @@ def _largest(faces: tuple[Face, ...]) -> Face:
 
 
 class RestingFace:
-    """Binds to the largest face at first, and after a loss to a face that is alone in view.
+    """Binds to the largest face at first, and again after a loss if that face was alone and one returns.
 
-    It never moves to a face that was in view beside the one it was bound to.
+    A face that was lost in company is not bound again: whoever appears next could be a bystander.
     """
 
     def __init__(self, features: Array | None) -> None:
@@ -34,14 +34,13 @@ class RestingFace:
             return
         if scene.stamp.still:
             self.face, self._bystanders = None, set()
-        self._bystanders.intersection_update(scene.alive)
         in_view = {face.id for face in scene.faces}
         if self.face is None and in_view:
             self.face = _largest(scene.faces).id
-        elif self.face not in scene.alive and len(in_view) == 1 and not in_view & self._bystanders:
+        elif self.face not in scene.alive and len(in_view) == 1 and not self._bystanders:
             self.face = scene.faces[0].id
         if self.face in in_view:
-            self._bystanders |= in_view - {self.face}
+            self._bystanders = (self._bystanders & set(scene.alive)) | (in_view - {self.face})
 
     def _capture(self, scene: Scene) -> None:
         if self._asked is None:
