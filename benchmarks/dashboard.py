@@ -7,36 +7,20 @@ import argparse
 import http.client
 import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from urllib.parse import urlsplit
 
 import numpy as np
-import psutil
+from live_rig import live_rig
+from rig import cpu_seconds
 
-from edge.runtime.client import messages
-from edge.runtime.discovery import running_rigs
 from edge.simulation.rig import FULL_HD, simulated_bench
 
 PAGE_INTERVAL = 0.1
 SETTLING = 3.0
-
-
-@contextmanager
-def running(config, *flags):
-    ports = ("--publish", "tcp://127.0.0.1:*", "--control", "tcp://127.0.0.1:*")
-    command = [sys.executable, "-m", "edge", "run", "--config", str(config), *ports, *flags]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            while not (found := [rig for rig in running_rigs() if rig.pid == process.pid]):
-                if process.poll() is not None:
-                    sys.exit(f"This failed: {' '.join(command)}")
-                time.sleep(0.2)
-            yield found[0]
-        finally:
-            process.terminate()
 
 
 @contextmanager
@@ -68,25 +52,20 @@ def stuck(url):
         yield
 
 
-def measure(name, rig, seconds):
+def measure(name, rig, heard, seconds):
     time.sleep(SETTLING)
-    supervisor = psutil.Process(rig.pid)
-    processes = [supervisor, *supervisor.children(recursive=True)]
-    before, start = {one.pid: sum(one.cpu_times()[:2]) for one in processes}, time.monotonic()
-    latencies, frames, dashboard = [], {camera: set() for camera in rig.cameras}, None
-    for topic, body in messages(rig.publish, ("prediction", "health"), timeout=30):
-        if topic == "health":
-            dashboard = body["processes"].get("dashboard", {}).get("pid")
-        else:
-            latencies.append(1000 * (time.monotonic() - body["captured"]))
-            frames[body["camera"]].add(body["frame"])
-        if (elapsed := time.monotonic() - start) > seconds:
-            break
-    cpu = {one.pid: (sum(one.cpu_times()[:2]) - before[one.pid]) / elapsed for one in processes}
-    dropped = 1 - sum(map(len, frames.values())) / sum(max(seen) - min(seen) + 1 for seen in frames.values())
+    processes, start = rig.processes(), time.monotonic()
+    before = cpu_seconds(processes)
+    heard.clear()
+    time.sleep(seconds)
+    rows, after, elapsed = list(heard), cpu_seconds(processes), time.monotonic() - start
+    cpu = {process: (after[process] - before[process]) / elapsed for process in processes}
+    frames = [{frame for seen_by, frame, _ in rows if seen_by == camera} for camera in rig.info.cameras]
+    dropped = 1 - sum(map(len, frames)) / sum(max(seen) - min(seen) + 1 for seen in frames)
+    latencies = [1000 * latency for *_, latency in rows]
     median, worst = np.percentile(latencies, (50, 95))
     print(
-        f"{name:<22}{sum(cpu.values()):>9.1%}{cpu.get(dashboard, 0):>11.1%}"
+        f"{name:<22}{sum(cpu.values()):>9.1%}{cpu.get('dashboard', 0):>11.1%}"
         f"{median:>8.1f} ms{worst:>8.1f} ms{dropped:>9.1%}",
         flush=True,
     )
@@ -98,17 +77,22 @@ def main():
     seconds = parser.parse_args().seconds
     print("CPU is a share of one core. Latency is from capture to a subscriber.")
     print(f"{'':<22}{'all CPU':>9}{'dashboard':>11}{'median':>11}{'95%':>11}{'dropped':>9}")
+    heard = []
+
+    def on_row(row):
+        heard.append((row["camera"], row["frame"], time.monotonic() - row["captured"]))
+
+    browsers = {"unwatched": nullcontext, "watched": watching, "watched, one stuck": stuck}
     with simulated_bench(size=FULL_HD, motions=("yaw",)) as bench:
-        with running(bench.config) as rig:
-            measure("no dashboard", rig, seconds)
-        with running(bench.config, "--dashboard", "--dashboard-address", "0") as rig:
-            for name, browser in (
-                ("unwatched", nullcontext),
-                ("watched", watching),
-                ("watched, one stuck", stuck),
-            ):
-                with browser(urlsplit(rig.dashboard)):
-                    measure(name, rig, seconds)
+        start = partial(live_rig, bench.config, on_row=on_row, stderr=subprocess.DEVNULL)
+        with start() as rig:
+            measure("no dashboard", rig, heard, seconds)
+            rig.stop()
+        with start("--dashboard", "--dashboard-address", "0") as rig:
+            for name, browser in browsers.items():
+                with browser(urlsplit(rig.info.dashboard)):
+                    measure(name, rig, heard, seconds)
+            rig.stop()
 
 
 if __name__ == "__main__":

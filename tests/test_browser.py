@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import subprocess
 import time
 from contextlib import ExitStack
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from browsing import PATIENCE, chromium, fits
 from conftest import EDGE
+from live import ANY_PORTS, started, until
 from playwright.sync_api import expect
 
 from edge.messages import Control
@@ -19,7 +19,6 @@ from edge.simulation.rig import simulated_bench
 
 SUBJECT = "../x<script>window.hit=1</script>"
 MARKER = "<script>window.hit=1</script> ../x"
-ANY_PORTS = ("--publish", "tcp://127.0.0.1:*", "--control", "tcp://127.0.0.1:*")
 
 
 class Command:
@@ -28,14 +27,12 @@ class Command:
     def __init__(self, stack, folder, *arguments):
         self._log = folder / f"{time.monotonic_ns()}.log"
         with self._log.open("w") as log:
-            self.process = subprocess.Popen([*EDGE, *map(str, arguments)], stderr=log, cwd=folder)
-        stack.enter_context(self.process)
-        stack.callback(self.process.kill)
-        deadline = time.monotonic() + PATIENCE
-        while not (found := re.search(r"(http://\S+)\n", self._log.read_text())):
-            assert self.process.poll() is None and time.monotonic() < deadline, self._log.read_text()
-            time.sleep(0.1)
-        self.url = found[1]
+            self.process = stack.enter_context(started(*EDGE, *arguments, stderr=log, cwd=folder))
+        self.url = until(self._address)[1]
+
+    def _address(self):
+        assert self.process.poll() is None, self._log.read_text()
+        return re.search(r"(http://\S+)\n", self._log.read_text())
 
     def end(self, number=signal.SIGINT, code=0):
         if number:

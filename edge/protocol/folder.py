@@ -18,12 +18,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from edge.capture.files import SUPERSEDED
 from edge.errors import EdgeError, UsageError
 from edge.protocol.script import Prompt
 
 LOG_VERSION = 1
 MAX_SUBJECT = 100
-REDONE = "redone"
 _TAKE = re.compile(r"([a-z]+)-([a-z]+)-([0-9]+)\.mcap")
 
 
@@ -52,7 +52,7 @@ class TakeFolder:
 
     @property
     def redone(self) -> Path:
-        return self.path / REDONE
+        return self.path / SUPERSEDED
 
     def accepted(self) -> dict[Prompt, Path]:
         return {prompt_of(take): take for _, take in _takes(self.path)}
