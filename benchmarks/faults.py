@@ -175,9 +175,8 @@ def main():
         print(f"{name:24}{len(seconds):6}{max(seconds):12.2f}")
     every = sorted(itertools.chain(*delays.values()))
     late = sum(seconds > LIMIT for seconds in every)
-    print(
-        f"\n{len(every)} faults, {late} over {LIMIT:g} s. Median {every[len(every) // 2]:.2f} s, slowest {every[-1]:.2f} s"
-    )
+    print(f"\n{len(every)} faults, {late} over {LIMIT:g} s")
+    print(f"Median {every[len(every) // 2]:.2f} s, slowest {every[-1]:.2f} s")
     print(f"{len(replays)} recordings replayed, with {sum(gaps for gaps, _ in replays)} gaps")
     print(f"{len(survivors)} of {len(children)} children outlived SIGKILL of the supervisor")
     print(*wrong or ["Nothing else was wrong"], sep="\n")

@@ -8,6 +8,7 @@ the subscriber's are not counted. The recording takes about 1 GB of the temporar
 
 import argparse
 import resource
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -66,6 +67,8 @@ def main():
             ended = time.monotonic() - rig.info.origin.monotonic
             memory = {name: megabytes(process) for name, process in processes.items()}
             code = rig.stop()
+        if code:
+            sys.exit("edge run failed.")
         total, frames = cpu_of_ended_children() - earlier, Recording(path).frames
         decoding = (decoding + decoding_seconds(jpegs)) / 2
 
@@ -73,7 +76,7 @@ def main():
     for name in processes:
         print(f"{name:18}{100 * (after[name] - before[name]) / steady:12.1f}{memory[name]:10.0f}")
     print(f"\n{frames} frames recorded in {seconds:g} s, {np.mean(list(map(len, jpegs))) / 1e3:.0f} kB each")
-    print(f"cv2.imdecode: {decoding * 1e3:.2f} ms a frame. edge run: exit code {code}, {total:.1f} s of CPU")
+    print(f"cv2.imdecode: {decoding * 1e3:.2f} ms a frame. edge run: {total:.1f} s of CPU")
     running = (sum(after.values()) - sum(before.values())) / steady / (decoding * frames / ended)
     print(f"CPU over decoding: {total / (decoding * frames):.2f} with start-up, {running:.2f} once running")
     rows = [row for row in heard if START_UP < row[2] < ended]

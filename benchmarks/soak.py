@@ -55,13 +55,11 @@ def main():
     window = max(1, len(settled) // 10)
     early, late = np.median(settled[:window], axis=0), np.median(settled[-window:], axis=0)
     print(f"\nFrom minute {arguments.minutes * SETTLING:.1f} to minute {arguments.minutes:g}:")
-    print(f"{'process':18}{'memory, MB':>18}{'open files':>14}{'threads':>12}")
+    print(f"{'process':18}{'memory, MB':>18}{'open files':>18}{'threads':>18}")
     for name, first, last in zip(
         [*processes, "all"], [*early, early.sum(0)], [*late, late.sum(0)], strict=True
     ):
-        print(
-            f"{name:18}{first[0]:9.1f} {last[0]:8.1f}{first[1]:9.0f} {last[1]:4.0f}{first[2]:7.0f} {last[2]:4.0f}"
-        )
+        print(f"{name:18}" + "".join(f"{a:10.1f} >{b:6.1f}" for a, b in zip(first, last, strict=True)))
     growth = late[:, 0].sum() / early[:, 0].sum() - 1
     drops = sum(process["drops"] for process in health["processes"].values())
     print(f"Memory grew by {growth:.2%}. Rows: {dict(statuses)}. Drops: {drops}. Exit code: {code}.")

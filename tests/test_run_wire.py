@@ -1,5 +1,6 @@
 """The messages between processes, and the links that carry them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -11,10 +12,13 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from live import until
 
 from edge.capture.rig import CameraSettings, ImuSettings, Rig
-from edge.messages import Control, Crop, Face, Frame, ImuSample, Scene, Stamp
+from edge.messages import Control, Crop, Face, Frame, ImuSample, Origin, Scene, Stamp
 from edge.runtime.links import Publisher, Subscriber, private_endpoints, private_folder
+from edge.runtime.node import Node
 from edge.runtime.options import RunOptions
-from edge.runtime.plan import Plan
+from edge.runtime.plan import SUPERVISOR, Launch, Plan
+from edge.runtime.planning import with_links
+from edge.runtime.topics import Start
 from edge.runtime.wire import MAX_BODY_BYTES, BadMessage, decode, encode
 from edge.settings import Settings
 
@@ -89,3 +93,26 @@ def test_a_listener_that_lags_never_holds_up_the_sender_and_counts_its_losses():
             until(lambda: caught_up(later))
     assert times[0] == 0
     assert 0 < listener.lost == times[-1] + 1 - len(times)
+
+
+def test_the_end_reaches_a_follower_whose_queue_was_full():
+    with private_folder() as folder:
+        rig = Rig({"main": CameraSettings()})
+        plan = with_links(Plan(Settings(), RunOptions(), "0", ("main",), False, rig), folder)
+        camera, tracking = (Node(Launch(plan, name, 0, {})) for name in ("camera/main", "tracking/main"))
+        tracking.listen(Frame)
+        with (
+            closing(Publisher(SUPERVISOR, plan.links[SUPERVISOR])) as supervisor,
+            ThreadPoolExecutor() as pool,
+        ):
+            for node in (tracking, camera):
+                starting, start = pool.submit(node.start), Start(node.process.name, Origin(0, 0), {})
+                until(lambda starting=starting, start=start: supervisor.send(start) or starting.done())
+            until(lambda: camera.send(Frame(STAMP, b"")) or tracking.receive(0))
+            for _ in range(400):
+                camera.send(Frame(STAMP, bytes(100_000)))
+            closed, heard = pool.submit(camera.close), []
+            until(lambda: heard.extend(tracking.receive()) or tracking.ended, 30)
+            tracking.close()
+            closed.result()
+    assert 0 < len(heard) < 400

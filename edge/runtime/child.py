@@ -32,7 +32,8 @@ def _describe(error: Exception) -> str:
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
+    where = f"{Path(place.filename).name}, line {place.lineno}"
+    return f"The {sys.argv[1]} process failed with {type(error).__name__}: {error} ({where})."
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from edge.runtime.topics import Result
+from edge.runtime.health import Monitor
 
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -19,7 +19,7 @@ class Console:
     def say(self, text: str) -> None:
         self._write(f"{text}\n")
 
-    def report(self, health: dict[str, Any], latest: dict[str, Result]) -> None:
+    def report(self, health: dict[str, Any], monitor: Monitor) -> None:
         """Says each problem once, and says when it is over."""
         processes = health["processes"]
         crashes = {process["problem"] for process in processes.values() if process["state"] == "restarting"}
@@ -34,7 +34,7 @@ class Console:
                 self._troubled.remove(name)
                 self.say(f"{name} is running again.")
         if self._terminal:
-            self._write(status_line(health, latest)[: shutil.get_terminal_size().columns - 1])
+            self._write(status_line(health, monitor)[: shutil.get_terminal_size().columns - 1])
 
     def clear(self) -> None:
         self._write("")
@@ -44,14 +44,14 @@ class Console:
             print(_CLEAR_LINE * self._terminal + text, end="", file=sys.stderr, flush=True)
 
 
-def status_line(health: dict[str, Any], latest: dict[str, Result]) -> str:
+def status_line(health: dict[str, Any], monitor: Monitor) -> str:
     if health["state"] != "running":
         return f"{health['state'].capitalize()}..."
     processes = health["processes"]
     parts = [f"{health['time']:.0f} s"]
-    for camera, result in sorted(latest.items()):
+    for camera, result in sorted(monitor.latest.items()):
         tracking, row = processes[f"tracking/{camera}"], result.rows[0]
         answer = row["expression"] or row["status"].replace("_", " ")
         parts.append(f"{camera} {tracking['rate']:.0f}/s {answer if tracking['rate'] else 'silent'}")
-    parts.append(f"{sum(p['drops'] for name, p in processes.items() if name.startswith('tracking'))} dropped")
+    parts.append(f"{monitor.dropped.total()} dropped")
     return " | ".join([*parts, "recording"] if health["recording"] else parts)

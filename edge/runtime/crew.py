@@ -41,6 +41,7 @@ class Crew:
     def admit(self, origin: Origin) -> None:
         """Let each waiting process begin, once its links to the living ones are up."""
         for child in self._linked(child for child in self.children.values() if child.waiting):
+            child.admitted = True
             self._outbox.send(Start(child.process.name, origin, self.memory("classification")["models"]))
 
     def _linked(self, children: Iterable[Child]) -> list[Child]:
@@ -61,20 +62,25 @@ class Crew:
         for child in self.children.values():
             if child.has_just_failed():
                 assert child.fault
-                if state == "starting" or not child.process.restartable:
+                if state != "running" or not self._is_replaceable(child.process.name):
                     kind = UsageError if child.code == _USAGE_EXIT else EdgeError
                     self.failure = self.failure or kind(child.fault)
                     child.ended = True
                 else:
-                    self._say(child.fault + (" Restarting it." if state == "running" else ""))
+                    self._say(f"{child.fault} Restarting it.")
             if state == "running" and not self.failure:
                 child.restart_if_due()
+
+    def _is_replaceable(self, name: str) -> bool:
+        """A restart loses frames, which --fast promises not to do, and would play a file again."""
+        return name == "dashboard" or not (self._plan.options.fast or name == "source")
 
     def wind_down(self) -> bool:
         """Ask the sources to end, and end in the place of those that cannot. True once all are gone."""
         self._outbox.send(Stop())
         for name, child in self.children.items():
-            if child.code != 0 and child.state != "running":
+            without_device = not child.waiting and child.state in ("starting", "lost")
+            if child.code or not child.admitted or without_device:
                 child.dismiss()
                 self._outbox.send(End(name))
         return all(child.ended and child.code is not None for child in self.children.values())

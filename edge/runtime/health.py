@@ -54,9 +54,14 @@ class Monitor:
         self._frames: Counter[str] = Counter()
         self._answers: dict[str, Counter[str]] = defaultdict(Counter)
         self.latest: dict[str, Result] = {}
+        self.dropped: Counter[str] = Counter()
 
     def note(self, result: Result) -> None:
         camera = result.stamp.camera
+        if camera in self.latest:
+            self.dropped[camera] += result.stamp.frame - self.latest[camera].stamp.frame - 1
+        elif not self._plan.recorded:
+            self.dropped[camera] = result.stamp.frame
         self.latest[camera] = result
         self._frames[camera] += 1
         self._answers[camera].update(row["expression"] or row["status"] for row in result.rows)
@@ -102,13 +107,10 @@ class Monitor:
         lines = []
         for camera in filter(self._frames.get, self._plan.cameras):
             answers = self._answers[camera]
-            dropped = sum(
-                child.drops for child in self._crew.children.values() if child.process.camera == camera
-            )
             shares = ", ".join(
                 f"{name} {count / answers.total():.0%}" for name, count in answers.most_common()
             )
-            lines.append(f"{camera}: {self._frames[camera]} frames, {dropped} dropped; {shares}")
+            lines.append(f"{camera}: {self._frames[camera]} frames, {self.dropped[camera]} dropped; {shares}")
         if (agreement := self._views.compare(self.newest_time)["agreement"]) is not None:
             lines.append(f"The fixed view agreed with the helmet's in {agreement:.0%} of the last frames.")
         return lines

@@ -16,6 +16,7 @@ from edge.runtime.wire import MAX_BUFFER_BYTES, decode, encode
 # A subscriber also subscribes to its own name. This sign sorts after all topics, so that name arrives last.
 _HELLO = b"~"
 _BATCH = 256
+_RECONNECT_MS = 50
 _LONGEST_FOLDER = 64  # An ipc path has room for about 100 bytes.
 _EVENTS, _READABLE, _MORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.SNDMORE)
 
@@ -50,7 +51,7 @@ class Publisher:
         self._sent: Counter[bytes] = Counter()
         self._subscriptions: set[bytes] = set()
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.XPUB)
-        self._socket.sndhwm = depth
+        self._socket.set(zmq.SNDHWM, depth)
         self._socket.bind(endpoint)
 
     def send(self, message: Any, camera: str = "") -> None:
@@ -80,7 +81,9 @@ class Subscriber:
         self._topics: set[bytes] = set()
         self._seen: dict[tuple[str, bytes], int] = {}
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
-        self.socket.rcvhwm, self.socket.maxmsgsize, self.socket.reconnect_ivl = depth, MAX_BUFFER_BYTES, 50
+        self.socket.set(zmq.RCVHWM, depth)
+        self.socket.set(zmq.MAXMSGSIZE, MAX_BUFFER_BYTES)
+        self.socket.set(zmq.RECONNECT_IVL, _RECONNECT_MS)
         self._poller = zmq.Poller()
         self._poller.register(self.socket, zmq.POLLIN)
         self.connect(endpoints)

@@ -17,7 +17,7 @@ PATIENCE = 1.25
 _WHILE_WAITING = 0.03
 _RATE_WINDOW = 2.0
 _QUEUED_PICTURES = 64
-_FAREWELL = 5.0
+_FAREWELL = 2.0
 
 
 class Node:
@@ -121,7 +121,14 @@ class Node:
         )
 
     def close(self) -> None:
-        self.beat()
-        self.send(End(self.process.name))
+        """A follower that lags may lose the End like any message, so it is repeated until they have left."""
         self._inbox.close()
+        name = self.process.name
+        followers = {other.name for other in processes(self.plan).values() if name in other.follows}
+        while True:
+            self.beat()
+            self.send(End(name))
+            if followers.isdisjoint(self._outbox.listeners()):
+                break
+            time.sleep(_WHILE_WAITING)
         self._outbox.close(_FAREWELL)

@@ -10,6 +10,8 @@ from edge.runtime.options import RunOptions
 from edge.settings import Settings
 
 SUPERVISOR = "supervisor"
+_PICTURES = 32
+_SLOW_DISK = 300  # ten seconds of each camera
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,7 @@ class Process:
     """`main` is called with a Node.
 
     The process ends when all that it `follows` have, and listens also to those that it `hears`. At most
-    `depth` messages from each wait for it. A `restartable` one is replaced when it fails; any other fails
-    the run.
+    `depth` messages from each wait for it.
     """
 
     name: str
@@ -27,7 +28,6 @@ class Process:
     hears: tuple[str, ...] = ()
     camera: str = ""
     depth: int = 1000
-    restartable: bool = True
 
     @property
     def senders(self) -> tuple[str, ...]:
@@ -78,34 +78,28 @@ def processes(plan: Plan) -> dict[str, Process]:
     recorder = ("recorder",) if options.record or not fast else ()
     identity = ("identity",) if plan.settings.gallery else ()
 
-    def row(name: str, main: str, *links: tuple[str, ...], **more: Any) -> Process:
-        # A restart would lose frames, which --fast promises not to do.
-        return Process(name, f"edge.runtime.{main}", *links, **{"restartable": not fast} | more)
-
-    table = [row(name, "devices:imu") for name in imu]
+    table = [Process(name, "edge.runtime.devices:imu") for name in imu]
     if plan.rig:
-        table += [row(name, "devices:camera", camera=camera) for camera, name in cameras.items()]
+        table += [Process(name, "edge.runtime.devices:camera", camera=cam) for cam, name in cameras.items()]
     else:
-        table += [row("source", "playback:play", (), recorder if fast else (), restartable=False)]
+        table += [Process("source", "edge.runtime.playback:play", hears=recorder if fast else ())]
+    receipts = () if fast else ("classification",)
     table += [
-        row(
-            name,
-            "stages:track",
-            (cameras[camera],),
-            () if fast else ("classification",),
-            camera=camera,
-            depth=8,
-        )
+        Process(name, "edge.runtime.stages:track", (cameras[camera],), receipts, camera, depth=_PICTURES)
         for camera, name in tracking.items()
     ]
-    table += [row("features", "stages:describe", trackers)]
-    table += [row(name, "identity:serve", trackers, depth=32) for name in identity]
-    waited_for, heard = (("features", *events, *identity), ()) if fast else (("features",), events + identity)
-    table += [row("classification", "classifier:classify", waited_for, heard)]
-    table += [row(name, "recorder:record", (*sources, "classification"), depth=300) for name in recorder]
+    table += [Process("features", "edge.runtime.stages:describe", trackers)]
+    table += [Process(name, "edge.runtime.identity:serve", trackers, depth=_PICTURES) for name in identity]
+    follows, hears = (("features", *events, *identity), ()) if fast else (("features",), events + identity)
+    table += [Process("classification", "edge.runtime.classifier:classify", follows, hears)]
+    if recorder:
+        everything = (*sources, "classification")
+        table += [Process("recorder", "edge.runtime.recorder:record", everything, depth=_SLOW_DISK)]
     if options.lsl or options.lsl_markers:
-        table += [row("lsl", "lsl:serve", ("classification",), events)]
+        table += [Process("lsl", "edge.runtime.lsl:serve", ("classification",), events)]
     if options.dashboard:
         shown = (*sources, *trackers)
-        table += [Process("dashboard", "edge.dashboard.process:main", ("classification",), shown, depth=32)]
+        table += [
+            Process("dashboard", "edge.dashboard.process:main", ("classification",), shown, depth=_PICTURES)
+        ]
     return {process.name: process for process in table}

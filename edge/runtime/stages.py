@@ -42,7 +42,7 @@ def track(node: Node) -> None:
         if len(waiting) > _BACKLOG and not fast:
             node.drops += len(waiting) - 1
             waiting = deque([waiting[-1]])
-        if may_send():
+        elif may_send():
             frame = waiting.popleft()
             node.send(registration.step(tracking.step(frame)), camera)
             node.count(frame.stamp.time)

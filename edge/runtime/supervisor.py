@@ -200,7 +200,7 @@ class Supervisor:
         health = self._monitor.health(self._state, self._now())
         self._problems = health["problems"]
         (self._announce if self._origin else self._sockets.relay)(Health(health))
-        self._console.report(health, self._monitor.latest)
+        self._console.report(health, self._monitor)
         self._rows.flush()
         systemd.notify(self._state, self._problems)
 

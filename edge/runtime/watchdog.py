@@ -50,7 +50,7 @@ class Child:
         self.code: int | None = None
         self._heard = self._active = self._looked = time.monotonic()
         self._began: float | None = None
-        self._stuck = False
+        self.admitted = self._stuck = False
         assert self._popen.stdin
         (launch,) = encode(Launch(self._plan, name, self.restarts, self.memory))
         with suppress(BrokenPipeError):  # Its death is reported like any other.
