@@ -22,6 +22,7 @@ from browsing import chromium
 from playwright.sync_api import expect
 
 from edge.dashboard import live as live_module
+from edge.dashboard import server
 from edge.dashboard.live import Live
 from edge.dashboard.server import dashboard_app, serving
 from edge.dashboard.site import Site, checked_site, user_token
@@ -34,7 +35,9 @@ MARKUP = "<script>window.hit=1</script><img src=x onerror='window.hit=1'>"
 
 
 @pytest.fixture(autouse=True)
-def own_state(tmp_path, monkeypatch):
+def own_state_and_no_hurry(tmp_path, monkeypatch):
+    for limit in ("_STALE_SECONDS", "_SILENT_SECONDS", "WATCHED_SECONDS"):
+        monkeypatch.setattr(live_module, limit, 600)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
@@ -104,7 +107,6 @@ def played(site, camera="main"):
 @pytest.fixture
 def rig(tmp_path, monkeypatch):
     monkeypatch.setattr(live_module, "_WAKING_SECONDS", 0)
-    monkeypatch.setattr(live_module, "WATCHED_SECONDS", 600)
     with played(Site(port=0, recordings=str(tmp_path / "recordings"))) as running:
         yield running
 
@@ -198,6 +200,16 @@ def test_a_stalled_process_leaves_no_old_answer_on_show(rig, monkeypatch):
     assert rig.camera()["status"] == "silent" and "not answered" in rig.live.snapshot()["alerts"][0]
 
 
+def test_the_page_yields_to_a_rig_that_drops_frames(rig, monkeypatch):
+    monkeypatch.setattr(server, "_SHARED_SECONDS", -1)
+    monkeypatch.setattr(server, "_SHARED_WHEN_STRAINED", 600)
+    answers = []
+    for drops in (5, 5, 9, 9):
+        rig.send(Health(HEALTH | {"processes": {"tracking/main": {"drops": drops}}}))
+        answers.append(rig.ask()[1])
+    assert answers[0] != answers[1] == answers[2] != answers[3]
+
+
 def test_a_browser_that_never_reads_holds_up_nobody(rig):
     frame, *rest = moment(1, 1200)
     noise = np.random.default_rng(0).integers(0, 256, (1080, 1200, 3), np.uint8)
@@ -256,9 +268,7 @@ def test_the_token_is_private_and_lasts_until_its_file_is_deleted(tmp_path):
     assert user_token() != token
 
 
-def test_the_page_shows_trouble_as_text_and_finds_a_restarted_rig(monkeypatch):
-    for patient in ("_STALE_SECONDS", "_SILENT_SECONDS", "WATCHED_SECONDS"):
-        monkeypatch.setattr(live_module, patient, 600)
+def test_the_page_shows_trouble_as_text_and_finds_a_restarted_rig():
     with chromium() as visit:
         with played(Site(port=0)) as rig:
             page = visit(rig.site.url())

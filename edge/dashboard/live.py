@@ -18,6 +18,7 @@ ALWAYS = (Health, Control)
 WHILE_WATCHED = (Frame, Scene, Result)
 WATCHED_SECONDS = 2.0
 _STALE_SECONDS = 1.5
+_LAG_SECONDS = 1.5
 _SILENT_SECONDS = 4.0
 _WAKING_SECONDS = 1.0
 _UNTRACKED_FRAMES = 16
@@ -39,13 +40,15 @@ class _Camera:
         newest = self.untracked[-1] if self.untracked else frame
         if newest is None or now - self.heard > _STALE_SECONDS:
             return None, None, ()
-        oldest = newest.stamp.time - _STALE_SECONDS
+        oldest = newest.stamp.time - _LAG_SECONDS
         if frame is None or frame.stamp.time < oldest:
             return newest, None, ()
         return frame, scene, self.result.rows if self.result and self.result.stamp.time >= oldest else ()
 
 
 class Live:
+    """`strained` says that tracking dropped frames in the last second."""
+
     def __init__(self, cameras: Iterable[str], imu: bool, simulated: bool, origin: Origin) -> None:
         self._about = {"run": origin.monotonic, "imu": imu, "simulated": simulated}
         self._cameras = {name: _Camera() for name in cameras}
@@ -56,6 +59,7 @@ class Live:
         self._health: dict[str, Any] = {}
         self._health_heard = time.monotonic()
         self._recording: str | None = None
+        self.strained = False
 
     @property
     def silence(self) -> float:
@@ -91,6 +95,7 @@ class Live:
                 self._cameras[stamp.camera].result = message
                 self._clock = stamp.time - now  # a file's time need not keep pace with ours
             case Health(body):
+                self.strained = bool(self._health) and _dropped(body) > _dropped(self._health)
                 self._health, self._health_heard = body, now
                 if now - self._recording_asked > 2 * HEARTBEAT:  # until then, health may not know of it
                     self._recording = body["recording"]
@@ -126,6 +131,10 @@ class Live:
         if self.silence > _SILENT_SECONDS:
             return [f"The rig has not answered for {self.silence:.0f} seconds."]
         return list(self._health.get("problems", ()))
+
+
+def _dropped(health: dict[str, Any]) -> int:
+    return sum(one["drops"] for name, one in health["processes"].items() if name.startswith("tracking/"))
 
 
 def _describe(frame: Frame | None, scene: Scene | None, rows: tuple[Row, ...]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from edge.runtime import client
 STATIC = Path(__file__).with_name("static")
 _MAX_BODY = 2**14
 _SHARED_SECONDS = 0.08  # browsers that ask within this time share one answer, which bounds the cost
+_SHARED_WHEN_STRAINED = 0.45  # a rig that drops frames needs the CPU more than the page does
 _FAREWELL_SECONDS = 1.0
 
 Request = Callable[..., Awaitable[dict[str, Any]]]
@@ -69,7 +70,8 @@ class _Dashboard:
 
     async def live(self, _: web.Request) -> web.Response:
         async with self._making:
-            if time.monotonic() - self._made > _SHARED_SECONDS:
+            shared = _SHARED_WHEN_STRAINED if self._live.strained else _SHARED_SECONDS
+            if time.monotonic() - self._made > shared:
                 self._made = time.monotonic()
                 self._answer = json.dumps(await asyncio.to_thread(self._live.snapshot)).encode()
         return web.Response(body=self._answer, content_type="application/json")
