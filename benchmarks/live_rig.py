@@ -64,8 +64,3 @@ def live_rig(config, *flags, on_row, **options):
         finally:
             if process.poll() is None:
                 process.kill()
-
-
-def megabytes(process):
-    """Its proportional set size: shared pages are split among the processes that map them."""
-    return process.memory_full_info().pss / 1e6

@@ -11,11 +11,12 @@ import resource
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import cv2
 import numpy as np
-from live_rig import live_rig, megabytes
+from live_rig import live_rig
 
 from edge.capture.rig import CAMERAS
 from edge.recording.reader import Recording
@@ -43,6 +44,16 @@ def cpu_of_ended_children():
     return usage.ru_utime + usage.ru_stime
 
 
+def megabytes_alone(processes):
+    """About the summed PSS if no other program, such as this one, had mapped the same libraries."""
+    own, files = 0, Counter()
+    for process in processes:
+        for mapping in process.memory_maps():
+            own += mapping.anonymous
+            files[mapping.path] = max(files[mapping.path], mapping.rss - mapping.anonymous)
+    return (own + files.total()) / 1e6
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=60)
@@ -65,7 +76,8 @@ def main():
             time.sleep(rig.info.origin.monotonic + seconds - began)
             after, steady = cpu_seconds(processes), time.monotonic() - began
             ended = time.monotonic() - rig.info.origin.monotonic
-            memory = {name: megabytes(process) for name, process in processes.items()}
+            memory = {name: process.memory_full_info().pss / 1e6 for name, process in processes.items()}
+            alone = megabytes_alone(processes.values())
             code = rig.stop()
         if code:
             sys.exit("edge run failed.")
@@ -89,7 +101,9 @@ def main():
     median, worst = np.percentile(ages, [50, 99]) * 1e3
     timely = np.mean(ages <= FRAME_PERIOD)
     print(f"Latency: median {median:.1f} ms, 99th percentile {worst:.1f} ms, {timely:.1%} within 33 ms")
-    print(f"Summed PSS: {sum(memory.values()):.0f} MB")
+    print(
+        f"Summed PSS: {sum(memory.values()):.0f} MB, or about {alone:.0f} MB with no other program sharing its libraries"
+    )
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ class Crew:
                 if state != "running" or not self._is_replaceable(child.process.name):
                     kind = UsageError if child.code == _USAGE_EXIT else EdgeError
                     self.failure = self.failure or kind(child.fault)
-                    child.ended = True
+                    child.ended, child.fault = True, None
                 else:
                     self._say(f"{child.fault} Restarting it.")
             if state == "running" and not self.failure:

@@ -9,7 +9,7 @@ from edge.capture.files import find_inputs, open_input
 from edge.capture.stream import Stream
 from edge.errors import EdgeError, UsageError
 from edge.messages import Control, Frame, ImuSample
-from edge.runtime.node import Node
+from edge.runtime.node import HEARTBEAT, Node
 from edge.runtime.plan import SUPERVISOR
 from edge.runtime.topics import Done, Record
 
@@ -56,7 +56,7 @@ class _Player:
 
     def _wait(self, at: float) -> float:
         if self._fast:
-            return self._sent - min(self._stored.values()) >= _IN_FLIGHT
+            return HEARTBEAT if self._sent - min(self._stored.values()) >= _IN_FLIGHT else 0
         return at - self._node.now()
 
     def _hear(self, messages: list[Any]) -> None:
