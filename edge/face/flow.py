@@ -66,8 +66,9 @@ def _refine(source: Array, target: Array, unknowns: Array, pinned: Array) -> Arr
 
 def synthesise(image: Array, flow: Array) -> Array:
     """The flow's target, or any field on it, drawn in the geometry of the flow's source."""
-    places = _grid(*flow.shape[:2]) + flow
-    return cv2.remap(image, places, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    places: Array = _grid(*flow.shape[:2]) + flow
+    across, down = cv2.split(places)
+    return cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def invert(flow: Array) -> Array:
