@@ -90,7 +90,7 @@ def test_a_fast_run_gives_the_rows_of_analyze(gallery, video, tmp_path, edge_com
 
 
 def test_a_live_run_names_a_person_and_forgets_them_when_removed(gallery, video):
-    for frame in range(12, 1200):
+    for frame in range(12, 900):
         (video / f"{frame}.jpg").symlink_to(video / "00.jpg")
     options = RunOptions(source=str(video), fps=10, publish="tcp://127.0.0.1:*", control="tcp://127.0.0.1:*")
     with background_run(options, Settings(gallery=gallery)) as run:

@@ -72,7 +72,7 @@ def synthesise(image: Array, flow: Array) -> Array:
 
 
 def invert(flow: Array) -> Array:
-    """The flow from target to source, by fixed-point iteration in half steps, which bears an opening mouth."""
+    """The flow from target to source, by iteration in half steps, which bears an opening mouth."""
     back = -flow
     for _ in range(6):
         back = (back - synthesise(flow, back)) / 2

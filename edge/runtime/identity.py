@@ -25,6 +25,7 @@ def serve(node: Node) -> None:
     folder = Path(settings.gallery or "")
     changed = _last_change(folder)
     stage, told = Stages(settings).identity(), PerFace(_Told)
+    node.listen(Scene)
     node.start()
     for batch in node.batches():
         scenes = [message for message in batch if isinstance(message, Scene)]

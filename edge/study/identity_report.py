@@ -37,8 +37,8 @@ def identity_report(
     methods = [name for name in max((trial.answers for trial in trials), key=len) if name not in sweep]
     about = (
         f"Rank-1 among {len(tested)} people, each enrolled from one neutral picture. `image`, `flow` and "
-        f"`integrated` (r = {FLOW_WEIGHT}) follow procedure 2 on `mesh` faces. The nearest neighbour compares "
-        "`lbp`. The paper's figures are for its own data."
+        f"`integrated` (r = {FLOW_WEIGHT}) follow procedure 2 on `mesh` faces. The nearest neighbour "
+        "compares `lbp`. The paper's figures are for its own data."
     )
     parts: list[Table | Picture] = [
         _by_method("methods", "Every method", about, methods, trials),
