@@ -162,7 +162,7 @@ def test_a_video_gives_a_picture_from_inside_its_interval(tmp_path, portrait):
     video.release()
     labels = [
         Label(tmp_path / "v.avi", "a", "neutral", 1, end=0.4),
-        Label(tmp_path / "v.avi", "a", "fear", 2, start=0.5),
+        Label(tmp_path / "v.avi", "a", "fear", 2, start=0.5, neutral=tmp_path / "saved.npz"),
     ]
     rest, apexes = choose_portraits(labels, ["fear"])
     assert apexes["fear"].pixels.mean() / rest.pixels.mean() == pytest.approx(0.5, abs=0.05)

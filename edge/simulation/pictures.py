@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edge.calibration import SUFFIX
 from edge.capture.files import find_inputs, open_input
 from edge.capture.labels import Label
 from edge.errors import EdgeError
@@ -92,7 +93,8 @@ def choose_portraits(
     def candidates(expression: str) -> list[_Candidate]:
         clips = [_Clip(x.path, x.start, x.end) for x in labels if x.expression == expression]
         if expression == "neutral":
-            clips += [_Clip(x.neutral) for x in labels if x.neutral]
+            # A saved calibration is grey and small, so it cannot be rendered.
+            clips += [_Clip(x.neutral) for x in labels if x.neutral and x.neutral.suffix.lower() != SUFFIX]
         return [one for clip in dict.fromkeys(clips) for one in _frontal(clip, tracking)]
 
     resting = candidates("neutral")
