@@ -5,6 +5,7 @@ import time
 from functools import partial
 
 import pytest
+from dask import config
 from distributed import LocalCluster
 from media import gliding, json_lines, write_video
 
@@ -17,7 +18,8 @@ from edge.study.parallel import parallel_map
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "memory_limit": 0}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+    patience = config.set({"distributed.scheduler.allowed-failures": 1})
+    with patience, LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
         yield running
 
 
@@ -59,6 +61,11 @@ def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
     squares, processes = zip(*parallel_map(work, range(20), 1, cluster.scheduler_address), strict=True)
     assert squares == tuple(number**2 for number in range(20))
     assert processes[5] not in (os.getpid(), int((tmp_path / "victim").read_text()))
+
+
+def test_an_item_that_kills_every_worker_is_a_clear_error(cluster):
+    with pytest.raises(EdgeError, match="killed every Dask worker"):
+        list(parallel_map(os._exit, [1], 1, cluster.scheduler_address))
 
 
 def test_a_scheduler_that_does_not_answer_is_a_clear_error(monkeypatch):

@@ -135,8 +135,8 @@ def test_by_take_is_the_held_interval_from_a_recording_or_its_results(take, tmp_
     fixed, _ = read_csv(tmp_path / "takes.csv")
     rows = list(edge.analyze(take))
     held = [row["happiness"] for row in rows if row["camera"] == "fixed" and 10.25 <= row["time"] <= 10.55]
-    names = [fixed[name] for name in ("take", "subject", "label", "motion", "frames")]
-    assert names == ["happiness-tx-1", "ann", "happiness", "tx", "3"]
+    names = [fixed[name] for name in ("take", "subject", "label", "motion", "simulated", "frames")]
+    assert names == ["happiness-tx-1", "ann", "happiness", "tx", "False", "3"]
     assert float(fixed["happiness_mean"]) == pytest.approx(sum(held) / 3, abs=1e-6)
     write(tmp_path / "results" / "rows.csv", rows)
     assert summary(tmp_path / "results", by="take") == summary(take, by="take")

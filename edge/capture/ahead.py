@@ -1,5 +1,6 @@
 """Reading on a second thread, so that decoding overlaps with the work on the frame before."""
 
+import sys
 import threading
 from collections.abc import Generator, Iterable
 from queue import SimpleQueue
@@ -41,4 +42,5 @@ def read_ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]
     finally:
         stopped.set()
         room.put(True)
-        thread.join()
+        if not sys.is_finalizing():  # by then the thread can no longer run
+            thread.join()

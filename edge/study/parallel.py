@@ -1,6 +1,10 @@
 """The one parallel map: in this process, on this machine's cores, or on a Dask cluster."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+import logging
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 from edge.errors import EdgeError, UsageError
@@ -9,6 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+_AHEAD_PER_THREAD = 8  # so that one long input does not leave the other workers idle
 
 
 def parallel_map(
@@ -26,21 +31,16 @@ def parallel_map(
     return (function(item) for item in items) if jobs == 1 else _on_cores(function, items, jobs)
 
 
-def _map(function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None) -> Iterator[Result]:
-    from joblib import Parallel, delayed
-
-    run = Parallel(jobs or -1, return_as="generator", batch_size=1)
-    results: Iterator[Result] = run(delayed(function)(item) for item in items)
-    return results
-
-
 def _on_cores(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
 ) -> Generator[Result, None, None]:
     from concurrent.futures import BrokenExecutor
 
+    from joblib import Parallel, delayed
+
+    run = Parallel(jobs or -1, return_as="generator", batch_size=1)
     try:
-        yield from _map(function, items, jobs)
+        yield from run(delayed(function)(item) for item in items)
     except BrokenExecutor as error:
         raise EdgeError("A worker process died, perhaps for lack of memory. Try fewer --jobs.") from error
 
@@ -48,14 +48,16 @@ def _on_cores(
 def _on_cluster(
     function: Callable[[Item], Result], items: Iterable[Item], address: str
 ) -> Generator[Result, None, None]:
-    from joblib import parallel_config
+    """Dask's own futures: joblib's backend is not told of a task that the scheduler has given up."""
+    from concurrent.futures import CancelledError
 
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
         raise UsageError("--scheduler needs Dask: pip install 'face-edge[dask]'") from error
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs tracebacks of what we report
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise EdgeError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
@@ -63,9 +65,16 @@ def _on_cluster(
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError as error:
             raise EdgeError(f"The Dask scheduler at {address} has no workers.") from error
+        futures = (client.submit(partial(function, item), pure=False) for item in items)
+        waiting = deque(islice(futures, _AHEAD_PER_THREAD * sum(client.nthreads().values())))
         try:
-            with parallel_config(backend="dask", client=client):
-                results = _map(function, items, None)
-            yield from results
+            while waiting:
+                result = waiting.popleft().result()
+                if client.status != "running":
+                    raise CancelledError
+                waiting.extend(islice(futures, 1))
+                yield result
         except KilledWorker as error:
             raise EdgeError("One input killed every Dask worker that tried it.") from error
+        except CancelledError as error:
+            raise EdgeError(f"The Dask scheduler at {address} was lost.") from error

@@ -20,6 +20,7 @@ _TEXTS = ("source", "camera", "identity")
 _STATUSES = ("ok", "unreliable", "no_face", "error")
 _SEPARATORS = ",;\t|"
 _NULLS = {"", "na", "nan", "null", "none", "n/a"}
+_SIGNS = str.maketrans(",−", ".-")  # as spreadsheets write them in many countries
 
 
 def is_result_file(path: Path) -> bool:
@@ -68,7 +69,7 @@ def _value(name: str, stored: Any) -> Any:
     if stored is None or (isinstance(stored, str) and stored.casefold() in _NULLS):
         return None
     try:
-        number = float(stored.replace(",", ".") if isinstance(stored, str) and kind is float else stored)
+        number = float(stored.translate(_SIGNS) if isinstance(stored, str) and kind is float else stored)
     except (TypeError, ValueError):
         number = math.inf
     if math.isinf(number) or (kind is int and number % 1 > 0):

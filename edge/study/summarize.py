@@ -98,7 +98,7 @@ def _windows(source: str, path: Path, by: str) -> list[Window]:
         ]
     if (take := recording.header.take) is None:
         raise EdgeError(f"{source} is not a take of `edge protocol` or `edge simulate`. Use --by source.")
-    labels = {"take": take.name or path.stem, "subject": take.subject}
-    labels |= {"label": take.expression, "motion": take.motion}
+    labels: Row = {"take": take.name or path.stem, "subject": take.subject}
+    labels |= {"label": take.expression, "motion": take.motion, "simulated": recording.header.simulated}
     start = -math.inf if take.start is None else take.start
     return [Window(start, math.inf if take.end is None else math.nextafter(take.end, math.inf), labels)]

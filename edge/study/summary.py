@@ -11,8 +11,9 @@ from edge.rows.columns import POSE, column_type
 from edge.settings import EXPRESSIONS
 
 CLOCKS = ("captured", "unix_time", "lsl_time")
-WINDOW_COLUMNS = {"source": (), "take": ("take", "subject", "label", "motion"), "marker": ("trial", "marker")}
-_TYPES = {**dict.fromkeys((*WINDOW_COLUMNS["take"], "marker"), str), "trial": int, "frames": int}
+_TAKE = ("take", "subject", "label", "motion")
+WINDOW_COLUMNS = {"source": (), "take": (*_TAKE, "simulated"), "marker": ("trial", "marker")}
+_TYPES = {**dict.fromkeys((*_TAKE, "marker"), str), "simulated": bool, "trial": int, "frames": int}
 
 
 def summary_columns(by: str) -> tuple[str, ...]:
