@@ -101,9 +101,7 @@ def main():
     median, worst = np.percentile(ages, [50, 99]) * 1e3
     timely = np.mean(ages <= FRAME_PERIOD)
     print(f"Latency: median {median:.1f} ms, 99th percentile {worst:.1f} ms, {timely:.1%} within 33 ms")
-    print(
-        f"Summed PSS: {sum(memory.values()):.0f} MB, or about {alone:.0f} MB with no other program sharing its libraries"
-    )
+    print(f"Summed PSS: {sum(memory.values()):.0f} MB; about {alone:.0f} MB if no other program shared it")
 
 
 if __name__ == "__main__":

@@ -170,10 +170,14 @@ def request(
     if len(packed) > MAX_PUBLIC_BYTES:
         raise UsageError(f"A request may have {MAX_PUBLIC_BYTES >> 20} MB at most.")
     with _connect(zmq.REQ, endpoint, keys) as socket:
-        socket.send(packed)
-        if not socket.poll(int(timeout * 1000)):
-            raise EdgeError(f"No answer from {endpoint}: no rig runs there, or it wants other keys.")
-        _, reply = _unpack([b"", *socket.recv_multipart()], endpoint)
+        socket.sndtimeo = socket.rcvtimeo = int(timeout * 1000)  # Sending blocks once a key is refused.
+        try:
+            socket.send(packed)
+            _, reply = _unpack([b"", *socket.recv_multipart()], endpoint)
+        except zmq.Again:
+            raise EdgeError(
+                f"No answer from {endpoint}: no rig runs there, or it wants other keys."
+            ) from None
     if not reply.get("ok"):
         raise EdgeError(reply.get("error"))
     return reply
