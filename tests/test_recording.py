@@ -161,6 +161,14 @@ def test_damage_never_gives_a_wrong_message_or_a_silent_loss(small, data):
         assert len(kept) > len(messages) * 0.6
 
 
+def test_damage_to_the_last_chunk_of_a_finished_file_is_not_taken_for_a_cut(small):
+    _, content, path = small
+    path.write_bytes(content)
+    opcode = Recording(path).contents.last_chunk.offset - 9
+    path.write_bytes(content[:opcode] + b"\0" + content[opcode + 1 :])
+    assert "damaged" in read(path)[1]
+
+
 @given(content=st.binary(max_size=200))
 def test_noise_is_refused_clearly(small, content):
     small[2].write_bytes(small[1][:8] + content)

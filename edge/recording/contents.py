@@ -77,7 +77,7 @@ def records(file: BinaryIO) -> Iterator[Record | None]:
 
 
 def list_contents(file: BinaryIO) -> Contents:
-    contents = Contents()
+    contents, reached_footer = Contents(), False
     for record in records(file):
         if record is None:
             contents.damaged = True
@@ -89,9 +89,10 @@ def list_contents(file: BinaryIO) -> Contents:
             contents.topics.setdefault(channel.id, channel.topic)
         elif record.opcode == Opcode.STATISTICS:
             contents.statistics = record.read(file, Statistics)
-        elif record.opcode == Opcode.FOOTER:
-            file.seek(record.offset + record.length)
-            contents.finished = file.read(len(MCAP0_MAGIC)) == MCAP0_MAGIC
+        reached_footer = record is not None and record.opcode == Opcode.FOOTER
+    file.seek(-len(MCAP0_MAGIC), os.SEEK_END)
+    contents.finished = file.read() == MCAP0_MAGIC
+    contents.damaged |= contents.finished and not reached_footer
     contents.chunks.sort(key=lambda chunk: chunk[0])
     if contents.statistics and contents.statistics.chunk_count != len(contents.chunks):
         contents.damaged = True

@@ -68,7 +68,7 @@ class _Face:
         if self.ok:
             row["expression"] = max(EXPRESSIONS, key=self._sums.__getitem__)
             for name, (peak, before) in self._peaks.items():
-                mean = round(self._sums[name] / self.ok, 6)
+                mean = round(self._sums[name] / self.ok, 8)
                 row |= {f"{name}_mean": mean, f"{name}_peak": peak, f"{name}_peak_time": -before}
         return row
 
