@@ -173,3 +173,11 @@ def test_a_hand_over_the_face_is_unreliable(data):
     statuses = [row["status"] for row in edge.analyze(data / "video/sad-then-happy.mp4")]
     assert set(statuses[96:120]) == {"unreliable"}
     assert set(statuses[:56] + statuses[240:]) == {"ok"}
+
+
+@pytest.mark.parametrize("jump", [40, 50, 60, 70, 90])
+def test_a_face_that_jumps_leaves_no_ghost(portrait, jump):
+    pipeline = edge.Pipeline()
+    for step, x in enumerate([200, 200 + jump, 200, 200 - jump]):
+        (row,) = pipeline.process(scene(portrait, (x, 60, FACE_WIDTH)), step / 3)
+        assert (row["face"], row["x"]) == (0, pytest.approx(x + 52, abs=4))

@@ -29,7 +29,8 @@ class Smoother:
         change = probabilities - self._average
         real = (float(np.abs(change).sum()) / 2 - _SMALL_CHANGE) / (_LARGE_CHANGE - _SMALL_CHANGE)
         pace = 1 / _SLOWER + (1 - 1 / _SLOWER) * min(max(real, 0), 1)
-        self._average = average = self._average - math.expm1(-elapsed * pace / self._seconds) * change
+        average: Array = self._average - math.expm1(-elapsed * pace / self._seconds) * change
+        self._average = average
         leader, rival = self._shown.argmax(), average.argmax()
         if rival != leader and average[rival] - average[leader] < _LEAD_TO_WIN:
             # A near tie would flicker: show it as one, with the old answer a hair ahead of all others.

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from edge.face.pose import angles, fit_rigid
@@ -22,6 +23,7 @@ _MIN_PRESENCE = 0.0
 _MAX_PASSES = 3
 _SETTLED = 0.08  # of the network's input: a face further from its middle gets another pass
 _DISAGREE = 0.2  # of a face's size: past it, the landmarks may have settled on something else
+_THUMBNAIL, _SAME_PICTURE = 16, 0.7  # pixels, and their correlation from one frame to the next
 _FOLLOW_FOR = 0.15  # seconds between runs of the network, while the face only slides
 _HIDDEN_SHARE = 0.5  # a hand over the face shows only as a fall of presence from the face's own level
 _LEVEL_RISE, _LEVEL_FALL = 0.5, 12.0  # time constants of that level, in seconds
@@ -45,6 +47,21 @@ class Sighting:
     def centre(self) -> tuple[float, float]:
         x, y, width, height = self.box
         return x + width / 2, y + height / 2
+
+    def resembles(self, other: "Sighting") -> bool:
+        """Whether both boxes hold much the same picture, as they do if the landmarks moved with the face."""
+        likeness = cv2.matchTemplate(self._thumbnail(), other._thumbnail(), cv2.TM_CCOEFF_NORMED)
+        return bool(likeness.item() > _SAME_PICTURE)
+
+    def _thumbnail(self) -> Array:
+        x, y, width, height = self.box
+        (left, top, _), step = self.patch.corner.tolist(), self.patch.step
+        across, down = width / step / _THUMBNAIL / 2, height / step / _THUMBNAIL / 2
+        mapping = np.array([[across, 0, (x - left) / step], [0, down, (y - top) / step]])
+        flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (2 * _THUMBNAIL, 2 * _THUMBNAIL)
+        return cv2.pyrDown(
+            cv2.warpAffine(self.patch.pixels, mapping, size, None, flags, cv2.BORDER_REPLICATE)
+        )
 
 
 def _box_of(landmarks: Array) -> Box:
@@ -93,7 +110,9 @@ class Track:
             ):
                 self.sighting, self.seen = Sighting(landmarks, box, patch, last.anchor, last.presence), time
                 return
-        if sighting := sight(landmarker, picture, square_around(last.landmarks)):
+        sighting = sight(landmarker, picture, square_around(last.landmarks))
+        # After a jump the network can settle, sure of itself, on half a face. The detector then takes over.
+        if sighting and sighting.resembles(last):
             self.found(sighting, time)
         else:
             self.visible = False
