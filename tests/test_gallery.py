@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,24 @@ def test_a_track_is_decided_once_and_again_when_it_passes_to_someone_else(galler
     assert told == [(0, 4, "first"), (0, 5, "third"), (30, 4, "unknown"), (60, 4, "second")]
     assert decisions[2][1].neutral is None
     assert np.array_equal(decisions[3][1].neutral, invented(1).pixels)
+
+
+@pytest.mark.parametrize(("clear_looks", "told"), [(1, ["first", "unknown"]), (10, ["first"])])
+def test_a_name_outlasts_a_poor_view_only_once_it_has_settled(gallery, clear_looks, told):
+    describer, own, other = Describer(Mesh), invented(0), invented(7)
+
+    def blend(share):
+        return replace(own, pixels=(share * own.pixels + (1 - share) * other.pixels).astype(np.uint8))
+
+    def nearest_to(likeness):
+        goal, row = likeness * describer.metric.threshold, describer.row(own)
+        return min(
+            map(blend, np.arange(0, 1, 0.01)), key=lambda crop: abs(describer.query(crop) @ row - goal)
+        )
+
+    stage, looks = stage_for(gallery), [nearest_to(1.2)] * clear_looks + [nearest_to(0.7)] * 30
+    scenes = [scene_of({0: crop}, look / 10) for look, crop in enumerate(looks)]
+    assert [decision.name for scene in scenes for decision in stage.step(scene)] == told
 
 
 def test_an_unreliable_face_is_not_judged(gallery):

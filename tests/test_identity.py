@@ -132,7 +132,7 @@ def test_evaluate_gives_the_papers_tables_on_other_people_than_it_learns_from(la
     assert "Figure 9" in next((tmp_path / "report").glob("*.html")).read_text()
     report = evaluate_identity(load_dataset(labels), plan_work(tmp_path / "cache", jobs=1))
     assert (report.facts["training people"], report.facts["enrolled people"]) == (["p0", "p3"], ["p1", "p2"])
-    for name in ("table1", "table2", "table3", "default", "baseline"):
+    for name in ("table1-image", "table2-flow", "table3-integrated", "default", "baseline"):
         cells = report.table(name).cells
         rates = cells["happiness"]["low"].value, cells["anger"]["high"].value, cells["fear"]["high"].value
         assert rates == (1, 1, 0), name

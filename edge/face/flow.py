@@ -39,7 +39,7 @@ def constrained_flow(source: Array, target: Array, points: Array, moved: Array, 
     while min(pyramid[-1].shape[:2]) >= 2 * _COARSEST:
         pyramid.append(resize(pyramid[-1], (pyramid[-1].shape[0] + 1) // 2, (pyramid[-1].shape[1] + 1) // 2))
     motion = (moved - points).astype(np.float64)
-    unknowns = np.zeros((1, 1, 4))
+    unknowns: Array = np.zeros((1, 1, 4))
     unknowns[..., :2] = motion.mean(0) / source.shape[::-1] if len(motion) else 0
     for pair in reversed(pyramid):
         size = np.array(pair.shape[1::-1])

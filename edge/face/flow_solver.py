@@ -108,8 +108,8 @@ def _precondition(inverse: Array, right: Array, down: Array, residual: Array, z:
             z[at, k] = (
                 inverse[at, k, 0] * u + inverse[at, k, 1] * v + inverse[at, k, 2] * m + inverse[at, k, 3] * c
             )
-    for back in range(len(z) - width - 1, width - 1, -1):
-        at = np.uint64(back)
+    for ahead in range(row, np.uint64(len(z) - width)):
+        at = np.uint64(len(z) - 1) - ahead  # type: ignore[assignment]
         u = down[at, 0] * z[at + row, 0] + right[at, 0] * z[at + one, 0]
         v = down[at, 1] * z[at + row, 1] + right[at, 1] * z[at + one, 1]
         m = down[at, 2] * z[at + row, 2] + right[at, 2] * z[at + one, 2]

@@ -114,9 +114,10 @@ class Metric:
         weighted: Array = self.describe(texture) * texture.shares.repeat(HALF_LENGTH)
         return weighted
 
-    def accepts(self, likeness: Array, person: int) -> bool:
-        rival = np.delete(likeness, person).max(initial=0)
-        return bool(likeness[person] >= max(self.threshold, rival + self.margin))
+    def accepts(self, likeness: Array) -> bool:
+        """Whether the nearest of a gallery's people is near enough, and clearly the nearest."""
+        rival, best = np.partition(np.append(likeness, 0), -2)[-2:]
+        return bool(best >= max(self.threshold, rival + self.margin))
 
     def arrays(self) -> dict[str, Array]:
         """The whitening is symmetric, so its lower triangle is all that is stored."""

@@ -18,7 +18,8 @@ from edge.tracks import PerFace
 
 _LOOK_EVERY = 0.095  # seconds: every third frame at 30 a second
 _LOOKS = 20  # a decision rests on the mean of this many
-_KEEP_ABOVE = 0.5  # of the threshold: a name stays through a turn or a grimace
+_SETTLED = 5  # looks; until then a name must pass the whole test each time
+_KEEP_ABOVE = 0.5  # of the threshold: a settled name stays through a turn or a grimace
 _SAME_FACE = 0.3  # two looks in a row that are less alike than this are of two people
 _REMEMBERED = 256
 
@@ -82,9 +83,9 @@ class IdentityStage:
         track.looks.append(query)
         likeness = self._rows.likeness(np.mean(track.looks, axis=0))
         best = int(likeness.argmax())
-        if len(track.looks) > 1 and self._people[best].name == track.name:
+        if len(track.looks) > _SETTLED and self._people[best].name == track.name:
             return best if likeness[best] >= _KEEP_ABOVE * metric.threshold else None
-        if not metric.accepts(likeness, best):
+        if not metric.accepts(likeness):
             return None
         return best if self._method == "default" or self._choice_of_paper(crop, likeness) == best else None
 

@@ -47,7 +47,7 @@ def enroll(
         return []
     rows = Rows([person.rows for person in others])
     matches = (rows.likeness(describer.query(crop)) for crop in crops)
-    alike = {int(each.argmax()) for each in matches if describer.metric.accepts(each, each.argmax())}
+    alike = {int(each.argmax()) for each in matches if describer.metric.accepts(each)}
     return sorted(others[person].name for person in alike)
 
 

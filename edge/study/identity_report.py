@@ -42,9 +42,9 @@ def identity_report(
     )
     parts: list[Table | Picture] = [
         _by_method("methods", "Every method", about, methods, trials),
-        _by_expression("table1", "Table 1: the synthesised image only", "image", trials),
-        _by_expression("table2", "Table 2: the intra-person flow only", "flow", trials),
-        _by_expression("table3", "Table 3: both, integrated with r = 1", fused(1), trials),
+        _by_expression("table1-image", "Table 1: the synthesised image only", "image", trials),
+        _by_expression("table2-flow", "Table 2: the intra-person flow only", "flow", trials),
+        _by_expression("table3-integrated", "Table 3: both, integrated with r = 1", fused(1), trials),
         _by_expression("default", "The default method", DEFAULT, trials),
         _by_expression("baseline", "A plain nearest neighbour", BASELINE, trials),
         Picture("figure9", "Figure 9: the weight of the flow", "With 95% intervals.", _figure(trials)),
