@@ -55,7 +55,7 @@ class RecordingWriter:
         stamp = message.stamp
         if (topic := topics.CAMERA + stamp.camera) not in self._channels:
             self._declare(topic, "protobuf", topics.IMAGE_SCHEMA_NAME, "protobuf", topics.IMAGE_SCHEMA)
-        image = topics.encode_image(stamp, _jpeg(message), self._nanoseconds(stamp.time))
+        image = topics.encode_image(stamp, jpeg_of(message), self._nanoseconds(stamp.time))
         self._add(topic, stamp.time, image, stamp.frame)
 
     def write_json(self, topic: str, time: float, body: dict[str, Any]) -> None:
@@ -107,7 +107,7 @@ class RecordingWriter:
         self._file.write(records.end())
 
 
-def _jpeg(frame: Frame) -> bytes:
+def jpeg_of(frame: Frame) -> bytes:
     if frame.pixels is None:
         return bytes(frame.jpeg or b"")
     import cv2
