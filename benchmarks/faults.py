@@ -90,7 +90,10 @@ class Saboteur:
         recorder.rlimit(psutil.RLIMIT_FSIZE, limits)
 
     def jump_clock(self):
-        os.utime(self.clock, (1e9, 1e9 + self.random.uniform(-1e7, 1e7)))
+        shift = self.random.uniform(-1e7, 1e7)
+        os.utime(self.clock, (1e9, 1e9 + shift))
+        if not wait_for(lambda: abs(self.rig.health["clock_shift"] - shift) < 1, 30):
+            self.wrong.append("the jump of the clock was not reported")
 
     def second_run(self):
         command = [*EDGE, "run", "--config", self.bench.config, "--publish", self.rig.info.publish]

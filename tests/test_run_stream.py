@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
@@ -19,12 +20,15 @@ from hypothesis import strategies as st
 from live import ANY_PORT, started, until
 
 import edge
+from edge.capture.rig import Rig
 from edge.errors import EdgeError, UsageError
-from edge.messages import Stamp
+from edge.messages import Origin, Stamp
 from edge.runtime import client, keys
+from edge.runtime.console import Console
 from edge.runtime.control import MAX_MARK_LENGTH, parse
+from edge.runtime.crew import Crew
 from edge.runtime.endpoints import require_keys
-from edge.runtime.health import Views
+from edge.runtime.health import Monitor, Views
 from edge.runtime.links import private_folder
 from edge.runtime.options import RunOptions
 from edge.runtime.outputs import Sockets
@@ -172,6 +176,16 @@ def test_a_public_request_is_a_plain_mark_or_is_refused(request_bytes):
 def test_a_marker_past_the_limit_is_refused():
     with pytest.raises(UsageError, match=str(MAX_MARK_LENGTH)):
         parse(msgpack.packb({"command": "mark", "text": "x" * (MAX_MARK_LENGTH + 1)}), public=True)
+
+
+def test_a_jump_of_the_date_is_said_once_and_shows_in_health(capsys):
+    plan = Plan(Settings(), RunOptions(), "rig", (), False, Rig())
+    monitor, console = Monitor(plan, Crew(plan, None, print)), Console()
+    for now in (10, 10.1):
+        health = monitor.health("running", now, Origin(0, time.time() - now - 86400))
+        console.report(health, monitor)
+    assert (health["time"], health["clock_shift"]) == (10.1, pytest.approx(86400, abs=4))
+    assert capsys.readouterr().err.count("The date was set") == 1
 
 
 def test_agreement_and_skew_pair_the_cameras_by_nearest_time():

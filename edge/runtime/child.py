@@ -1,5 +1,6 @@
 """The entry point of every process but the supervisor, which holds the pipes to its stdin and stdout."""
 
+import gc
 import os
 import shutil
 import signal
@@ -37,6 +38,7 @@ def _describe(error: Exception) -> str:
 
 
 def main() -> None:
+    gc.disable()  # until Node.start: it only slows the imports, and so every restart
     # The supervisor stops us in order. A handler, because a camera's command would inherit SIG_IGN.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)

@@ -8,6 +8,7 @@ from typing import Any
 from edge.runtime.health import Monitor
 
 _CLEAR_LINE = "\r\x1b[K"
+_CLOCK_JUMP = 5.0
 
 
 class Console:
@@ -15,6 +16,7 @@ class Console:
         self._terminal = sys.stderr.isatty()
         self._problems: list[str] = []
         self._troubled: set[str] = set()
+        self._clock_shift = 0.0
 
     def say(self, text: str) -> None:
         self._write(f"{text}\n")
@@ -33,6 +35,9 @@ class Console:
             elif process["state"] == "running" and name in self._troubled:
                 self._troubled.remove(name)
                 self.say(f"{name} is running again.")
+        if abs((shift := health["clock_shift"] or 0) - self._clock_shift) > _CLOCK_JUMP:
+            self._clock_shift = shift
+            self.say(f"The date was set. `unix_time` keeps the old clock: add {shift:.1f} s for the new one.")
         if self._terminal:
             self._write(status_line(health, monitor)[: shutil.get_terminal_size().columns - 1])
 

@@ -16,7 +16,10 @@ from edge.storage import replacing
 
 @dataclass(frozen=True)
 class RunInfo:
-    """`publish` and `marks` are public. `stream`, `control` and `links` are private, and need no keys."""
+    """`publish` and `marks` are public. `stream`, `control` and `links` are private, and need no keys.
+
+    `imu` says that there is one to zero, which a replayed recording has not.
+    """
 
     pid: int
     source: str

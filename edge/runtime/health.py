@@ -1,10 +1,12 @@
 """What the supervisor knows of a run: each second's health, and the totals at the end."""
 
 import statistics
+import time
 from collections import Counter, defaultdict, deque
 from typing import Any
 
 from edge import __version__
+from edge.messages import Origin
 from edge.pairing import nearest
 from edge.runtime.crew import Crew
 from edge.runtime.plan import Plan
@@ -90,11 +92,12 @@ class Monitor:
             found.append("The disk is filling up: it has room for less than 1 GB or 10 minutes of recording.")
         return found
 
-    def health(self, state: str, now: float) -> dict[str, Any]:
+    def health(self, state: str, now: float, origin: Origin | None) -> dict[str, Any]:
         return {
             "version": __version__,
             "time": now,
             "state": state,
+            "clock_shift": time.time() - origin.unix - now if origin and self._plan.rig else None,
             "simulated": self._plan.simulated,
             "processes": {name: _describe(child) for name, child in self._crew.children.items()},
             **self._views.compare(now),

@@ -46,6 +46,7 @@ class Node:
     def start(self) -> Origin:
         """Join the run, and wait until every link of this process is up."""
         gc.freeze()  # Or each full collection would walk the imported libraries, and stall a frame.
+        gc.enable()
         name, links = self.process.name, self.plan.links
         depth = 1000 if self.process.follows or name == "imu" else _QUEUED_PICTURES
         self._outbox = Publisher(

@@ -1,7 +1,6 @@
 """The source process of a video or a recording: in real time, or as fast as its frames are stored."""
 
 from collections import Counter
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -73,10 +72,9 @@ def _time(message: Frame | ImuSample | Control) -> float:
 
 def _compressed(frame: Frame) -> Frame:
     """Here and not in the recorder, so that a replay sees the same pixels as this run."""
-    import cv2
+    from edge.recording.writer import jpeg_of
 
-    assert frame.pixels is not None
-    return replace(frame, jpeg=cv2.imencode(".jpg", frame.pixels)[1].tobytes(), pixels=None)
+    return Frame(frame.stamp, jpeg_of(frame))
 
 
 def play(node: Node) -> None:

@@ -20,8 +20,11 @@ _REHEARSED_FRAMES = 4
 
 def track(node: Node) -> None:
     stages, camera, fast = Stages(node.plan.settings), node.process.camera, node.plan.options.fast
-    _rehearse_tracking(stages)
     tracking, registration = stages.tracking(node.restarts * _IDS_PER_LIFE), stages.registration()
+    rehearsal = stages.registration()
+    for frame in _test_frames():
+        rehearsal.step(tracking.step(frame))
+    tracking.reset()
     node.listen(Frame, Result, camera=camera)
     node.start()
     waiting: deque[Frame] = deque()
@@ -62,15 +65,13 @@ def describe(node: Node) -> None:
             node.count(scene.stamp.time)
 
 
-def _rehearse_tracking(stages: Stages) -> None:
-    """Compiled code loads when it is first called, which would cost the first face its frames."""
+def _test_frames() -> list[Frame]:
+    """Compiled code loads when it is first called, which without a rehearsal would cost a face its frames."""
     import cv2
 
     portrait = np.frombuffer((files("skimage") / "data" / "astronaut.png").read_bytes(), np.uint8)
     pixels = cv2.imdecode(portrait, cv2.IMREAD_COLOR)
-    tracking, registration = stages.tracking(), stages.registration()
-    for number in range(_REHEARSED_FRAMES):
-        registration.step(tracking.step(Frame(Stamp("", "", number, number / 30), pixels=pixels)))
+    return [Frame(Stamp("", "", number, number / 30), pixels=pixels) for number in range(_REHEARSED_FRAMES)]
 
 
 def _rehearse_features(stages: Stages) -> None:

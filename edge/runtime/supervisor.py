@@ -163,7 +163,8 @@ class Supervisor:
         links = tuple(link for name, link in plan.links.items() if name != "features")
         dashboard = crew.memory("dashboard").get("url")
         endpoints = (sockets.publishes_on, sockets.marks_on, plan.stream, plan.control, links, dashboard)
-        info = RunInfo(os.getpid(), plan.source, *endpoints, plan.cameras, plan.imu, plan.simulated, origin)
+        live_imu = "imu" in crew.children
+        info = RunInfo(os.getpid(), plan.source, *endpoints, plan.cameras, live_imu, plan.simulated, origin)
         crew.admit(origin)
         self._state, self._next_health = "running", 0
         try:
@@ -197,7 +198,7 @@ class Supervisor:
 
     def _report(self) -> None:
         self._next_health = time.monotonic() + 1 - _TICK / 2
-        health = self._monitor.health(self._state, self._now())
+        health = self._monitor.health(self._state, self._now(), self._origin)
         self._problems = health["problems"]
         (self._announce if self._origin else self._sockets.relay)(Health(health))
         self._console.report(health, self._monitor)
