@@ -181,3 +181,10 @@ def test_a_face_that_jumps_leaves_no_ghost(portrait, jump):
     for step, x in enumerate([200, 200 + jump, 200, 200 - jump]):
         (row,) = pipeline.process(scene(portrait, (x, 60, FACE_WIDTH)), step / 3)
         assert (row["face"], row["x"]) == (0, pytest.approx(x + 52, abs=4))
+
+
+def test_the_mesh_covers_the_whole_of_real_tight_crops(data):
+    pipeline = edge.Pipeline()
+    for path in sorted(data.glob("ravdess/actor0[359]/*/*"))[::12]:
+        (row,) = pipeline.process(cv2.imread(str(path)))
+        assert row["height"] > 195, path

@@ -7,7 +7,7 @@ import numpy as np
 from edge.tracking.picture import Square
 
 _THUMBNAIL = 64  # has room for one usable face, so the detector need not be asked first
-_SMALL_FRAME = 320  # such a picture, if about square, may be a tight crop
+_SMALL_FRAME = 320  # one look at the whole of it finds every usable face
 _TILED_FRAME = 700  # in a larger one, a usable face can be too small for one look at the whole
 _FINEST_TILE = 1000
 _TILE_OVERLAP = 0.15
@@ -31,7 +31,7 @@ class Search:
         if longer > _SMALL_FRAME:
             self._tiles = self._tiling(side) + (self._tiling(side / 2) if side > _FINEST_TILE else [])
         self._tile_always = longer > _TILED_FRAME
-        tight = longer <= min(_SMALL_FRAME, 1.25 * min(width, height))
+        tight = longer <= 1.3 * min(width, height)
         self.thumbnail = longer <= _THUMBNAIL
         self.tight_crop = Square(self._whole.x, self._whole.y, 1.4 * longer) if tight else None
         self._frame_time = self._look_time = -math.inf

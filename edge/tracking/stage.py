@@ -74,23 +74,31 @@ class TrackingStage:
             if not track.visible and len(self._visible()) < self._settings.faces:
                 around = Square(*track.sighting.centre, _AROUND_LOST * track.sighting.size)
                 self._look(picture, around, time)
-        if self._search.thumbnail and self._take_tight_crop(picture, time):
-            return
+        if self._search.thumbnail and not self._visible():
+            self._try_tight_crop(picture, time)
+            if self._visible():
+                return
         for looks in rounds:
             for square in looks:
                 self._look(picture, square, time)
             if self._visible():
-                return
-        if not self._search.thumbnail:
-            self._take_tight_crop(picture, time)
+                break
+        if not followed and not self._search.thumbnail:
+            self._try_tight_crop(picture, time)
 
-    def _take_tight_crop(self, picture: Picture, time: float) -> bool:
-        """The detector can miss a face that fills the picture."""
-        square = None if self._visible() else self._search.tight_crop
-        sighting = sight(self._landmarker, picture, square) if square else None
-        if square and sighting and sighting.presence > _SURE_PRESENCE and sighting.size > 0.5 * square.side:
+    def _try_tight_crop(self, picture: Picture, time: float) -> None:
+        """The detector misses a face that fills the picture, or takes a part of it for the whole."""
+        square, found = self._search.tight_crop, self._visible()
+        if not square or len(found) > 1 or (found and found[0].sighting.size < square.side / 5):
+            return
+        sighting = sight(self._landmarker, picture, square)
+        to_beat = max([_SURE_PRESENCE, *(track.sighting.presence for track in found)])
+        if not sighting or sighting.size < square.side / 2 or sighting.presence <= to_beat:
+            return
+        if found:
+            found[0].found(sighting, time)
+        else:
             self._adopt(sighting, time)
-        return bool(self._visible())
 
     def _look(self, picture: Picture, square: Square, time: float) -> None:
         for found in sorted(self._detector.find(picture, square), key=lambda face: -face.side):
