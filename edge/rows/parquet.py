@@ -10,7 +10,7 @@ try:
     import pyarrow
     import pyarrow.parquet
 except ImportError as error:
-    raise UsageError("Parquet needs pyarrow: pip install 'face-edge[parquet]'") from error
+    raise UsageError("Parquet needs pyarrow: pip install pyarrow") from error
 
 _TYPES = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
 _BATCH_ROWS = 256  # as Python objects, rows take ten times the memory of columns

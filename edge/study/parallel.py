@@ -54,7 +54,7 @@ def _on_cluster(
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise UsageError("--scheduler needs Dask: pip install 'face-edge[dask]'") from error
+        raise UsageError("--scheduler needs Dask: pip install distributed") from error
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs tracebacks of what we report
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
