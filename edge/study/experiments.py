@@ -80,6 +80,10 @@ def run_study(
     compared, notes = _usable_features(takes, features)
     seen = training_people(takes) if any(map(uses_net, compared)) else set()
     notes += left_out_note("`net`", seen, takes)
+    groups = groups_for(folds, roster.people, roster.labels)
+    unseen = ~np.isin(roster.people, list(seen))
+    if all(map(uses_net, compared)) and len(set(groups[unseen])) < 2:
+        raise EdgeError(f"Too few people are left for folds. {notes[-1]}")
 
     pictured = _pictured(roster)
     requests = []
@@ -92,11 +96,9 @@ def run_study(
         faults = dict.fromkeys(fault for found in measures for fault in found.faults)
         raise EdgeError("\n  ".join(["No take has a usable face.", *faults]))
 
-    groups = groups_for(folds, roster.people, roster.labels)
     plans, jobs = [], []
     for joined in compared:
-        counted = ~np.isin(roster.people, list(seen) if uses_net(joined) else [])
-        counted &= len(set(groups[counted])) > 1
+        counted = unseen & (len(set(groups[unseen])) > 1) if uses_net(joined) else np.ones_like(unseen)
         for sources in _sources(roster, methods):
             sets = [[_matrix(measures, name, at)[counted] for name in joined.split("+")] for at in sources]
             plans.append((joined, sources, counted))

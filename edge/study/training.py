@@ -24,7 +24,7 @@ from edge.study.work import Work
 
 DEFAULT_WINDOW = 0.5
 MAX_WINDOW = 60
-NEUTRAL_WEIGHT = 0.8
+NEUTRAL_WEIGHT = 0.6  # all of one resting face adds as much noise as it removes
 
 
 @dataclass(frozen=True)
