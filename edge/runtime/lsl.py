@@ -38,7 +38,7 @@ def _import_pylsl() -> Any:
     try:
         import pylsl
     except ImportError:
-        raise EdgeError("LSL needs pylsl: pip install 'face-edge[lsl]'.") from None
+        raise EdgeError("LSL needs pylsl: pip install pylsl.") from None
     except RuntimeError:
         raise EdgeError(
             "pylsl cannot find liblsl. Install it (conda-forge has it, or build github.com/sccn/liblsl), "
