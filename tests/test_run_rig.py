@@ -8,6 +8,7 @@ import stat
 import sys
 import tempfile
 import time
+import tracemalloc
 import uuid
 from itertools import takewhile
 from pathlib import Path
@@ -20,7 +21,8 @@ from mcap.reader import make_reader
 
 import edge
 from edge.errors import EdgeError
-from edge.messages import Frame, Stamp
+from edge.messages import Frame, Origin, Stamp
+from edge.recording.header import Header
 from edge.recording.reader import Recording
 from edge.recording.writer import RecordingWriter
 from edge.runtime.client import request
@@ -203,3 +205,20 @@ def test_the_demo_ends_with_a_summary(edge_command):
     summary = edge_command("demo", "--seconds", 1.5, *ANY_PORTS).stdout.splitlines()
     assert [line.partition(":")[0] for line in summary[:2]] == list(CAMERAS)
     assert "happiness" in summary[0]
+
+
+def test_a_long_recording_keeps_little_in_memory_and_is_still_indexed(tmp_path):
+    with RecordingWriter(tmp_path / "long.mcap", Header(Origin(0, 0), ("main",))) as writer:
+        tracemalloc.start()
+        for second in range(1000):
+            writer.write(Frame(Stamp("", "main", second, second), b"picture"))
+        kept = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+    assert kept < 200_000
+    with writer.path.open("rb") as file:
+        reader = make_reader(file)
+        assert len(reader.get_summary().chunk_indexes) == 1000
+        assert [message.sequence for *_, message in reader.iter_messages(start_time=998 * 10**9)] == [
+            998,
+            999,
+        ]

@@ -3,12 +3,13 @@
 import json
 import math
 import os
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
 from mcap.data_stream import RecordBuilder
-from mcap.records import Channel, Schema
+from mcap.records import Channel, ChunkIndex, Schema
 from mcap.writer import CompressionType, Writer
 
 from edge.errors import UsageError
@@ -20,6 +21,22 @@ from edge.recording.header import METADATA_NAME, Header
 CHUNK_SECONDS = 0.5
 _CHUNK_BYTES = 2**22
 _JPEG_QUALITY = 95
+
+
+class _PackedIndexes:
+    """Takes the place of mcap's list of chunk indexes, whose objects would add megabytes in every hour."""
+
+    def __init__(self) -> None:
+        self._records = RecordBuilder()
+
+    def append(self, index: ChunkIndex) -> None:
+        index.write(self._records)
+
+    def __iter__(self) -> Iterator[Self]:
+        yield self
+
+    def write(self, summary: RecordBuilder) -> None:
+        summary.write(self._records.end())
 
 
 class RecordingWriter:
@@ -42,6 +59,7 @@ class RecordingWriter:
         self._channels: dict[str, int] = {}
         self._earliest, self._latest = math.inf, -math.inf
         self._mcap = Writer(self._file, _CHUNK_BYTES, CompressionType.NONE)
+        vars(self._mcap)["_Writer__chunk_indices"] = _PackedIndexes()
         self._mcap.start()
         self._mcap.add_metadata(METADATA_NAME, metadata)
         self._mcap.flush()
