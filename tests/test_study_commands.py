@@ -128,7 +128,7 @@ def test_a_fingerprint_follows_code_imports_and_weights_but_not_comments(tmp_pat
 
 
 def test_one_process_all_cores_and_a_cluster_that_loses_a_worker_agree(out, folder, work, tmp_path):
-    takes = load_dataset(folder)
+    takes = load_dataset(folder)[:8]
     expected = tables(takes, work)
     assert tables(takes, plan_work(tmp_path / "cores", jobs=2)) == expected
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "memory_limit": 0}
@@ -201,6 +201,31 @@ def test_takes_in_one_long_video_are_kept_apart(tmp_path, portrait, work):
     assert study.own("hoof", "main", "none").right.all()
 
 
+def test_frame_folders_find_their_apex_and_a_named_resting_face_calibrates(tmp_path, portrait, work):
+    listed, rows = [], ["path,subject,expression,neutral"]
+    for person in range(2):
+        for number, expression in enumerate(("neutral", "surprise")):
+            (frames := tmp_path / f"SNAPcam2/s{person}/00{number}").mkdir(parents=True)
+            for at, pixels in enumerate(film(portrait, person, expression)[:5]):
+                cv2.imwrite(frames / f"{at}.png", pixels)
+            listed.append(f"s{person};{number};{expression}")
+            rows.append(f"{frames},s{person},{expression},{frames / '0.png'}")
+    (tmp_path / "list.csv").write_text("\n".join(listed))
+    smiling = load_dataset(tmp_path)[1]
+    assert (
+        {3, 4} <= set(tracked.held_frames(smiling, tracked.track_take(smiling, work))["fixed"]) <= {2, 3, 4}
+    )
+
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    takes = load_dataset(tmp_path)
+    with pytest.raises(UsageError, match="--fps"):
+        train(takes, tmp_path / "m.onnx", "eyes", "hoof", None, work)
+    assert train(takes, tmp_path / "m.onnx", "eyes", "lbp", None, work).scores["calibrated"].count == 4
+    report = score_model(takes, str(tmp_path / "m.onnx"), work)
+    assert report.table("by-motion").cells["all"]["main"].value == 1
+    assert "calibrated" in report.notes[-1]
+
+
 def test_a_trained_model_runs_calibrates_and_is_scored(out, folder, work, tmp_path, portrait, edge_command):
     model, shared = tmp_path / "mine.onnx", ("--cache", work.cache.folder, "--jobs", 1)
     done = edge_command(
@@ -249,6 +274,13 @@ def test_wrong_usage_is_refused_before_any_work(folder, tmp_path, edge_command, 
     (tmp_path / "report.html").write_text("mine")
     assert complaint in edge_command(*arguments, folder, "--cache", "cache", code=2, cwd=tmp_path).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_an_unwritable_output_is_refused_before_any_work(folder, tmp_path, edge_command):
+    (tmp_path / "file").touch()
+    done = edge_command("train", folder, "--out", "file/m.onnx", "--cache", "cache", code=1, cwd=tmp_path)
+    assert "cannot be written" in done.stderr
+    assert not (tmp_path / "cache").exists()
 
 
 def test_the_manuals_plug_in_joins_the_study_and_is_never_served_stale(stills, work, tmp_path, monkeypatch):

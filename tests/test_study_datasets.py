@@ -35,6 +35,13 @@ def test_a_folder_of_recordings_skips_redone_and_unlabelled_takes(tmp_path):
     assert (list(first.clips), first.simulated, second.subject) == (["helmet", "fixed"], True, "Ann")
 
 
+def test_a_bare_video_or_an_empty_folder_is_told_what_a_data_set_is(tmp_path):
+    (tmp_path / "a.mp4").touch()
+    for path in (tmp_path, tmp_path / "a.mp4"):
+        with pytest.raises(EdgeError, match="A data set is"):
+            load_dataset(path)
+
+
 def test_rows_of_one_take_are_paired_and_repeats_count_once(tmp_path):
     rows = "h1.mp4,a,happy,Helmet,1,2,3\nh2.mp4,a,happy,helmet,2,,\n"
     rows += "f2.mp4,a,happy,fixed,2,1,2\nf1.mp4,a,happy,fixed,1,,"

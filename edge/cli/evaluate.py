@@ -6,7 +6,7 @@ from typer import Option
 
 from edge.cli import new_app
 from edge.cli.options import Force
-from edge.cli.study_flags import Dataset, FolderRate, with_work
+from edge.cli.study_flags import Dataset, FolderRate, refuse_unwritable, with_work
 from edge.errors import EdgeError, UsageError, unknown
 
 app = new_app()
@@ -45,9 +45,10 @@ def evaluate(
         raise UsageError("A model names its own registration and features, and needs no folds.")
     from edge.study.dataset import load_dataset
     from edge.study.report import Table
-    from edge.study.report_files import PAGE, as_markdown, prepare_folder, write_report
+    from edge.study.report_files import PAGE, as_markdown, refuse_replacing, write_report
 
-    prepare_folder(out, force)
+    refuse_replacing(out, force)
+    refuse_unwritable(out / PAGE)
     takes = load_dataset(dataset, fps)
     if task == "identity":
         from edge.study.identity import evaluate_identity

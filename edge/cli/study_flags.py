@@ -1,11 +1,13 @@
 """Flags that `evaluate` and `train` share."""
 
+import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from edge.cli.options import Models, flags
+from edge.errors import EdgeError
 
 Dataset = Annotated[
     Path, Argument(metavar="DATASET", help="A folder of recordings, a labels CSV, or SNaP-2DFe's folder.")
@@ -13,6 +15,16 @@ Dataset = Annotated[
 FolderRate = Annotated[
     float | None, Option(metavar="N", help="The frame rate of the data set's frame folders.")
 ]
+
+
+def refuse_unwritable(path: Path) -> None:
+    """Find out before the long work that its result can be saved."""
+    try:
+        tempfile.TemporaryFile(
+            dir=next(folder for folder in path.absolute().parents if folder.exists())
+        ).close()
+    except OSError as error:
+        raise EdgeError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def _work(

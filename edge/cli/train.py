@@ -6,7 +6,7 @@ from typer import Option
 
 from edge.cli import new_app
 from edge.cli.options import Force
-from edge.cli.study_flags import Dataset, FolderRate, with_work
+from edge.cli.study_flags import Dataset, FolderRate, refuse_unwritable, with_work
 from edge.errors import UsageError
 from edge.storage import refuse_existing
 
@@ -33,6 +33,7 @@ def train(
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Name the model's file, such as {out / 'mine.onnx'}.")
     refuse_existing(out, force)
+    refuse_unwritable(out)
     from edge.study import training
     from edge.study.dataset import load_dataset
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edge.capture.files import is_image, is_recording
+from edge.capture.files import VIDEO_SUFFIXES, is_image, is_recording
 from edge.capture.labels import Label, read_labels, refuse_problems
 from edge.errors import EdgeError, UsageError, unknown
 from edge.recording.header import Header
@@ -17,6 +17,10 @@ from edge.study import snap
 
 HELMET, FIXED, MAIN = "helmet", "fixed", "main"
 _SUPERSEDED = "redone"
+_KINDS = (
+    "A data set is a folder of recordings from `edge protocol` or `edge simulate`, "
+    "a CSV with the columns path,subject,expression, or SNaP-2DFe's folder."
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,8 @@ def load_dataset(path: Path, fps: float | None = None) -> list[Take]:
         path = next((file for file in sorted(path.iterdir()) if file.name.lower() == "labels.csv"), path)
     if path.is_dir() or is_recording(path):
         return _from_recordings(path)
+    if is_image(path) or path.suffix.lower() in VIDEO_SUFFIXES:
+        raise EdgeError(f"{path} has no labels. {_KINDS}")
     return _from_labels(path, read_labels(path), fps)
 
 
@@ -106,10 +112,7 @@ def _from_recordings(root: Path) -> list[Take]:
         take = replace(take, intensity=label.intensity or None)
         takes.append(replace(take, start=label.start, end=label.end, simulated=header.simulated))
     if not takes:
-        raise EdgeError(
-            f"{root} holds no labelled take. A data set is a folder of recordings from `edge protocol` or "
-            "`edge simulate`, a CSV with the columns path,subject,expression, or SNaP-2DFe's folder."
-        )
+        raise EdgeError(f"{root} holds no labelled take. {_KINDS}")
     if unlabelled:
         print(f"Left out {unlabelled} recordings that name no subject and expression.", file=sys.stderr)
     return takes

@@ -1,7 +1,6 @@
 """Writes a report as one HTML page, JSON and CSV."""
 
 import json
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,15 +18,11 @@ PAGE, RESULTS, TABLES, PREDICTIONS = "report.html", "results.json", "tables.csv"
 _NUMBERS = ("value", "low", "high", "count", "paper")
 
 
-def prepare_folder(folder: Path, force: bool) -> None:
-    """Find out before the long work that its results can be written."""
+def refuse_replacing(folder: Path, force: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. --out names the report's folder.")
     for name in (PAGE, RESULTS, TABLES, PREDICTIONS):
         refuse_existing(folder / name, force)
-    tempfile.TemporaryFile(
-        dir=next(at for at in folder.absolute().joinpath("x").parents if at.exists())
-    ).close()
 
 
 def write_report(report: Report, folder: Path) -> None:
