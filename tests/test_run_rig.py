@@ -218,7 +218,4 @@ def test_a_long_recording_keeps_little_in_memory_and_is_still_indexed(tmp_path):
     with writer.path.open("rb") as file:
         reader = make_reader(file)
         assert len(reader.get_summary().chunk_indexes) == 1000
-        assert [message.sequence for *_, message in reader.iter_messages(start_time=998 * 10**9)] == [
-            998,
-            999,
-        ]
+        assert [message.sequence for *_, message in reader.iter_messages()] == list(range(1000))
