@@ -4,6 +4,7 @@ import argparse
 import csv
 import zipfile
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -69,7 +70,8 @@ def report_clips(name, clips):
     )
     mild = mean_recall([clip for clip in clips if clip["intensity"] == "normal"])
     print(
-        f"{name}: {mean_recall(clips):.1%} ({len(clips)} clips; {low:.0%} to {high:.0%} over actors); mild {mild:.1%}"
+        f"{name}: {mean_recall(clips):.1%} ({len(clips)} clips; {low:.0%} to {high:.0%} over actors); "
+        f"mild {mild:.1%}"
     )
     print("  " + ", ".join(f"{name} {recall:.0%}" for name, recall in recalls(clips).items()))
 
@@ -109,7 +111,8 @@ def conditions(data, model):
     pipeline = edge.Pipeline(model=model)
     for name, change in {"as they are": lambda image: image, **CONDITIONS}.items():
         print(
-            f"Clips, every fourth frame, {name}: {mean_recall(judged(pipeline, test_clips(data), change, 4)):.1%}"
+            f"Clips, every fourth frame, {name}: "
+            f"{mean_recall(judged(pipeline, test_clips(data), change, 4)):.1%}"
         )
 
 
@@ -143,7 +146,8 @@ def wild(data, model):
         ok
     )
     print(
-        f"Wild: {share(right.tolist())}; ok {len(ok) / len(results):.1%}; calibration error (15 bins) {error:.3f}"
+        f"Wild: {share(right.tolist())}; ok {len(ok) / len(results):.1%}; "
+        f"calibration error (15 bins) {error:.3f}"
     )
     counts = Counter(result["expression"] for result in ok)
     print("  " + ", ".join(f"{name} {recall:.0%} of {counts[name]}" for name, recall in recalls(ok).items()))
@@ -189,9 +193,10 @@ def steadiness(data, model):
         return [pipeline.process(image, at / 30)[0]["expression"] for at, image in enumerate(noisy)]
 
     held = {key: labels([image] * 300) for key, image in stills.items()}
-    changes = [sum(a != b for a, b in zip(each, each[1:], strict=False)) for each in held.values()]
+    changes = [sum(a != b for a, b in pairwise(each)) for each in held.values()]
     print(
-        f"Label changes in 300 frames of a still face, by count of faces: {dict(sorted(Counter(changes).items()))}"
+        "Label changes in 300 frames of a still face, by count of faces: "
+        f"{dict(sorted(Counter(changes).items()))}"
     )
     delays = []
     for (actor, expression), image in stills.items():
@@ -202,7 +207,8 @@ def steadiness(data, model):
             after = labels([stills[actor, "neutral"]] * 30 + [image] * 60)[30:]
             delays.append(1000 * after.index(expression) / 30 if expression in after else np.inf)
     print(
-        f"A change from rest shows after: median {np.median(delays):.0f} ms, worst {max(delays):.0f} ms; {share([d <= 200 for d in delays])} within 200 ms"
+        f"A change from rest shows after: median {np.median(delays):.0f} ms, "
+        f"worst {max(delays):.0f} ms; {share([d <= 200 for d in delays])} within 200 ms"
     )
     print("A smile held for a minute:", dict(Counter(labels([stills["actor13", "happiness"]] * 1800))))
 

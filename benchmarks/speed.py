@@ -74,7 +74,8 @@ def frame(peer, video, rounds):
     os.sched_setaffinity(0, cores)
     each = {name: f"{1000 * seconds / len(frames):.2f} ms" for name, seconds in took.items()}
     print(
-        f"Frame: peer {each['peer']}; --faces 1 {each['one']}, {took['peer'] / took['one']:.2f} times its speed;"
+        f"Frame: peer {each['peer']}; --faces 1 {each['one']}, "
+        f"{took['peer'] / took['one']:.2f} times its speed;"
     )
     print(f"       default {each['default']}, {took['peer'] / took['default']:.2f} times")
 
@@ -103,7 +104,8 @@ def main():
                 ours=lambda: wall(EDGE, "analyze", video, *out),
             )
             print(
-                f"File: peer {took['peer']:.1f} s, ours {took['ours']:.1f} s, {took['peer'] / took['ours']:.2f} times its speed"
+                f"File: peer {took['peer']:.1f} s, ours {took['ours']:.1f} s, "
+                f"{took['peer'] / took['ours']:.2f} times its speed"
             )
         if given.only in (None, "start"):
             photo = given.data / "london/001/smiling_front.jpg"
@@ -115,10 +117,12 @@ def main():
                 ours=lambda: wall(EDGE, "analyze", photo, *out),
             )
             print(
-                f"edge --help: {took['help']:.3f} s, {took['help'] / took['imports']:.2f} of importing numpy and cv2"
+                f"edge --help: {took['help']:.3f} s, "
+                f"{took['help'] / took['imports']:.2f} of importing numpy and cv2"
             )
             print(
-                f"One photo: {took['ours']:.2f} s, {took['ours'] / took['peer']:.2f} of the peer's {took['peer']:.2f} s"
+                f"One photo: {took['ours']:.2f} s, "
+                f"{took['ours'] / took['peer']:.2f} of the peer's {took['peer']:.2f} s"
             )
 
 

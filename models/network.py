@@ -104,7 +104,7 @@ def fit(network: Network, batches: Callable[[], tuple[Array, Array]], steps: int
             for weight, momentum in zip(matrices, momenta, strict=True):
                 momentum.mul_(0.9).add_(weight.grad)
                 weight.sub_(_orthogonal(weight.grad + 0.9 * momentum), alpha=now)
-                # Batch norm makes a weight's length meaningless, so fix it and let the rate alone set the pace.
+                # Batch norm ignores a weight's length, so fix it and let the rate alone set the pace.
                 weight.mul_(math.sqrt(len(weight)) / weight.norm())
         losses.append(loss.item())
         if (step + 1) % 200 == 0:
