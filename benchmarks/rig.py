@@ -96,6 +96,8 @@ def main():
         numbers = {number for name, number, *_ in rows if name == camera}
         span = max(numbers) - min(numbers) + 1
         print(f"{camera}: {span - len(numbers)} of {span} frames dropped after the first {START_UP:g} s")
+    if (handled := len({row[:2] for row in heard}) / frames) < 0.995:
+        print(f"Only {handled:.1%} of the frames were processed, so the CPU figures are too low")
     print(f"{np.mean([row[4] == 'ok' for row in rows]):.1%} of rows are ok")
     ages = np.array([row[3] for row in rows])
     median, worst = np.percentile(ages, [50, 99]) * 1e3

@@ -21,6 +21,8 @@ _BUSY = 60.0  # One that is computing, or waiting for the disk, gets this long.
 _ABSENT = 1.0  # If we ourselves were held up this long, its heartbeats may still be waiting for us.
 _SET_UP = 900.0  # A first start downloads the networks and compiles.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+# Otherwise glibc hands each picture's memory back to the kernel, and pays page faults for the next.
+_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**25)}
 
 
 class Child:
@@ -43,7 +45,7 @@ class Child:
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=environment | _ONE_THREAD,
+            env=environment | _ONE_THREAD | _REUSE_MEMORY,
             process_group=0 if os.name == "posix" else None,
         )
         self.status: Status | None = None
