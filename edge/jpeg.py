@@ -1,14 +1,19 @@
-"""What a JPEG's header says, without decoding the picture."""
+"""Reading and rewriting a JPEG's header, without decoding the picture."""
 
+import re
 import struct
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 START_OF_IMAGE = b"\xff\xd8"
 END_OF_IMAGE = b"\xff\xd9"
 _FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _HUFFMAN_TABLE = 0xC4
 _SCAN = 0xDA
+_BASELINE = 0xC0
+_RESTART_INTERVAL = 0xDD
+_RESTART = re.compile(b"\xff[\xd0-\xd7]")
 
 
 def jpeg_size(data: bytes) -> tuple[int, int] | None:
@@ -18,6 +23,27 @@ def jpeg_size(data: bytes) -> tuple[int, int] | None:
             height, width = struct.unpack_from(">HH", data, start + 5)
             return width, height
     return None
+
+
+def top_of(data: bytes, rows: int) -> bytes:
+    """A JPEG of only the first `rows` rows, or all of it if it is not stored from the top down.
+
+    No marker may follow the last row, or libjpeg would print a warning about the bytes before it.
+    """
+    starts = {marker: start for marker, start, _ in _segments(data)}
+    if _BASELINE not in starts or _SCAN not in starts:
+        return data
+    header, scan = starts[_BASELINE], starts[_SCAN]
+    height, width, components, _, sampling = struct.unpack_from(">HHBBB", data, header + 5)
+    if rows >= height or components != data[scan + 4]:
+        return data
+    end = data.rfind(END_OF_IMAGE, scan)
+    if (at := starts.get(_RESTART_INTERVAL)) and (interval := int.from_bytes(data[at + 4 : at + 6])):
+        across, down = 8 * max(sampling >> 4, 1), 8 * max(sampling & 15, 1)
+        blocks = -(-width // across) * -(-rows // down)
+        restart = next(islice(_RESTART.finditer(data, scan), blocks // interval, None), None)
+        end = restart.start() if restart else end
+    return data[: header + 5] + rows.to_bytes(2) + memoryview(data)[header + 7 : end]
 
 
 def with_huffman_tables(data: bytes) -> bytes:

@@ -66,7 +66,7 @@ def test_a_60_px_face_is_found_anywhere_in_1080p(portrait, place):
 def test_a_small_face_that_joins_a_tracked_one_is_found(portrait):
     alone = scene(portrait, (50, 300, 250), size=(1920, 1080))
     both = scene(portrait, (50, 300, 250), (1700, 900, 60), size=(1920, 1080))
-    assert ids(play([alone] * 2 + [both] * 90)[-1]) == [0, 1]
+    assert ids(play([alone] * 2 + [both] * 95)[-1]) == [0, 1]
 
 
 def test_a_tiny_face_is_unreliable(portrait):

@@ -1,5 +1,6 @@
 """The `edge` command. Each subcommand is a module with a Typer `app`, imported only when it runs."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -70,10 +71,14 @@ def _root(
 
 
 def main() -> None:
-    # Our matrices are small: a BLAS thread pool would only spin beside the other processes.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Our matrices and pictures are small: these thread pools would only spin beside the decoder.
+    for pool in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(pool, "1")
+    gc.set_threshold(50_000)  # at the default, collecting is a tenth of the time that imports take
     try:
         app(prog_name="edge")
     except (EdgeError, OSError) as error:
         print(f"edge: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        gc.freeze()  # or Python would walk every imported library again on its way out

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
-from numba import njit
 
+from edge.face.compiled import njit
 from edge.identity.descriptor import HALF_LENGTH, Texture, load_metric, texture_of
 from edge.messages import Array, Crop, View
 

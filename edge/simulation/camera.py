@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from numba import njit
 
+from edge.face.compiled import njit
 from edge.face.points import COUNT
 from edge.face.pose import angles, rotation
 from edge.face.render import rasterize

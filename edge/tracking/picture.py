@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.jpeg import jpeg_size
+from edge.jpeg import jpeg_size, top_of
 from edge.messages import Array, Frame
 from edge.settings import MAX_PIXELS
 
@@ -17,6 +17,7 @@ _DECODE_FLAGS = {
     4: cv2.IMREAD_REDUCED_COLOR_4,
     8: cv2.IMREAD_REDUCED_COLOR_8,
 }
+_BLOCK = 16  # rows that a JPEG stores together
 _CROP_FACE_SIZE = 176  # a crop is halved until the face is no larger than this
 _CROP_MARGIN = 0.15
 
@@ -29,6 +30,10 @@ class Square:
     y: float
     side: float
     angle: float = 0.0
+
+    @property
+    def bottom(self) -> float:
+        return self.y + self.side / 2 * (abs(math.cos(self.angle)) + abs(math.sin(self.angle)))
 
     def from_input(self, size: int) -> Array:
         """The affine map (2, 3) from a network's input of `size` pixels to the frame."""
@@ -62,21 +67,39 @@ def frame_size(frame: Frame) -> tuple[int, int]:
 
 
 class Picture:
-    """`spare` is how many times smaller the frame could be and still serve."""
+    """`spare` is how many times smaller the frame could be and still serve.
 
-    def __init__(self, frame: Frame, spare: float) -> None:
-        self._step = 1
-        pixels = frame.pixels
-        if pixels is None:
+    A JPEG is decoded only down to the row `wanted`, and again whole if more turns out to be needed.
+    """
+
+    def __init__(self, frame: Frame, spare: float, wanted: float = math.inf) -> None:
+        self._jpeg, self._step, self._rows = frame.jpeg or b"", 1, math.inf
+        if frame.pixels is not None:
+            self._pixels = np.ascontiguousarray(frame.pixels)
+        else:
             self._step = max(step for step in _DECODE_FLAGS if step <= max(spare, 1))
-            flags = _DECODE_FLAGS[self._step] | cv2.IMREAD_IGNORE_ORIENTATION
-            pixels = cv2.imdecode(np.frombuffer(frame.jpeg or b"", np.uint8), flags)
-            if pixels is None:
-                raise EdgeError("the JPEG is damaged")
-        self._pixels = np.ascontiguousarray(pixels)
+            self._decode(wanted if wanted + 2 * _BLOCK < frame_size(frame)[1] else math.inf)
+
+    def _decode(self, rows: float) -> None:
+        jpeg = (
+            self._jpeg if rows == math.inf else top_of(self._jpeg, (int(max(rows, 0)) // _BLOCK + 2) * _BLOCK)
+        )
+        flags = _DECODE_FLAGS[self._step] | cv2.IMREAD_IGNORE_ORIENTATION
+        pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)
+        if pixels is not None:
+            self._pixels, self._rows = pixels, rows
+        elif rows < math.inf:
+            self._decode(math.inf)
+        else:
+            raise EdgeError("the JPEG is damaged")
+
+    def _reach(self, row: float) -> None:
+        if row > self._rows:
+            self._decode(math.inf)
 
     def sample(self, square: Square, size: int, border: int) -> Array:
         """`square` as RGB, `size` pixels wide. `border` is OpenCV's rule for what lies outside."""
+        self._reach(square.bottom)
         mapping = square.from_input(size)
         mapping[:, 2] -= (self._step - 1) / 2
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -89,6 +112,7 @@ class Picture:
         size = max(width, height)
         halvings = max(math.ceil(math.log2(size / _CROP_FACE_SIZE)), 0)
         shrink, margin = 1 << halvings, _CROP_MARGIN * size
+        self._reach((y + height + margin) * self._step)
         rows, columns = self._pixels.shape[:2]
         # On one grid for all frames, so that a still face gives the same pixels wherever its box falls.
         left, top = (int(max(edge - margin, 0)) // shrink * shrink for edge in (x, y))

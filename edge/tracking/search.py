@@ -11,7 +11,7 @@ _SMALL_FRAME = 320  # one look at the whole of it finds every usable face
 _TILED_FRAME = 700  # in a larger one, a usable face can be too small for one look at the whole
 _FINEST_TILE = 1000
 _TILE_OVERLAP = 0.15
-_LOOK_EVERY = 0.25  # seconds between looks for new faces, while there is room for one
+_LOOK_EVERY = 0.33  # seconds between looks for new faces, while there is room for one
 _LOOK_WHEN_FULL = 1.0  # and between looks for a larger face, when there is none
 _SWEEP_AFTER = 0.9  # after so long a gap between frames, anything may have changed
 

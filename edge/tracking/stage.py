@@ -62,7 +62,9 @@ class TrackingStage:
         rounds = self._search.plan(time, len(followed), room=len(followed) < self._settings.faces)
         spare = [track.sighting.size / _ENOUGH_PIXELS for track in self._tracks]
         spare += [square.side / INPUT_SIZE / 2 for looks in rounds for square in looks]
-        picture = Picture(frame, min(spare))
+        wanted = [track.reach() for track in self._tracks]
+        wanted += [square.bottom for looks in rounds for square in looks]
+        picture = Picture(frame, min(spare), max(wanted))
         for track in followed:
             track.advance(self._landmarker, picture, time)
         kept: list[Track] = []

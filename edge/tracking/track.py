@@ -24,6 +24,7 @@ _MAX_PASSES = 3
 _SETTLED = 0.08  # of the network's input: a face further from its middle gets another pass
 _DISAGREE = 0.2  # of a face's size: past it, the landmarks may have settled on something else
 _THUMBNAIL, _SAME_PICTURE = 16, 0.7  # pixels, and their correlation from one frame to the next
+_LIKELY_REACH = 0.9  # face sizes from its centre
 _FOLLOW_FOR = 0.15  # seconds between runs of the network, while the face only slides
 _HIDDEN_SHARE = 0.5  # a hand over the face shows only as a fall of presence from the face's own level
 _LEVEL_RISE, _LEVEL_FALL = 0.5, 12.0  # time constants of that level, in seconds
@@ -98,6 +99,11 @@ class Track:
         self._level += (sighting.presence - self._level) * -math.expm1(-abs(time - self._located) / settle)
         self.sighting, self.visible = sighting, True
         self.seen = self._located = time
+
+    def reach(self) -> float:
+        """How far down the frame this face will probably be read."""
+        sighting = self.sighting
+        return sighting.centre[1] + _LIKELY_REACH * sighting.size if self.visible else math.inf
 
     def advance(self, landmarker: Landmarker, picture: Picture, time: float) -> None:
         """Look for the face where it was in the last frame."""
