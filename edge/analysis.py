@@ -12,8 +12,8 @@ from edge.capture.ahead import read_ahead
 from edge.capture.files import find_inputs, is_recording, open_input
 from edge.capture.stream import Input, Stream
 from edge.errors import EdgeError
-from edge.messages import Event, Frame, Row, Stamp
-from edge.pipeline import Pipeline
+from edge.messages import Event, Frame, Row, Scene, Stamp
+from edge.pipeline import Locator, Pipeline
 from edge.rows.columns import Layout
 from edge.settings import Settings
 
@@ -79,16 +79,20 @@ def columns_of(inputs: Iterable[Input], settings: Settings) -> tuple[str, ...]:
 def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step, None, None]:
     """Each input from a clean start. While a step is in hand, `pipeline.scene` holds its faces."""
     frames, expected, fault = 0, None, None
-    with closing(read_ahead(_messages(inputs), _FRAMES_AHEAD)) as messages:
+    # Decoding, locating and the rest each have a thread.
+    with (
+        closing(read_ahead(_messages(inputs), _FRAMES_AHEAD)) as decoded,
+        closing(read_ahead(_located(pipeline.locator, decoded), _FRAMES_AHEAD)) as messages,
+    ):
         for found, message in messages:
-            if isinstance(message, Frame):
-                rows = pipeline.step(message)
+            if isinstance(message, tuple):
+                frame, scene = message
                 frames += 1
-                if pipeline.scene and pipeline.scene.error and not fault:
-                    fault = f"{found.source}, frame {message.stamp.frame}: {pipeline.scene.error}."
-                yield Step(found, rows, message, min(frames / expected, 1) if expected else 0)
+                if scene.error and not fault:
+                    fault = f"{found.source}, frame {frame.stamp.frame}: {scene.error}."
+                yield Step(found, pipeline.step(scene), frame, min(frames / expected, 1) if expected else 0)
             elif isinstance(message, Stream):
-                pipeline.reset(layout_of(message, pipeline.settings))
+                pipeline.begin_rows(layout_of(message, pipeline.settings))
                 expected = message.frames
             elif isinstance(message, _End):
                 rows = []
@@ -104,6 +108,15 @@ def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step, N
 @dataclass(frozen=True)
 class _End:
     error: str | None = None
+
+
+def _located(
+    locator: Locator, messages: Iterable[tuple[Input, Stream | Frame | Event | _End]]
+) -> Iterator[tuple[Input, Stream | tuple[Frame, Scene] | Event | _End]]:
+    for found, message in messages:
+        if isinstance(message, Stream):
+            locator.reset()
+        yield found, (message, locator.step(message)) if isinstance(message, Frame) else message
 
 
 def _messages(inputs: Iterable[Input]) -> Iterator[tuple[Input, Stream | Frame | Event | _End]]:

@@ -120,28 +120,48 @@ def read_calibration(path: Path, settings: Settings) -> Calibration:
     return Calibration(tuple(crops))
 
 
+class Locator:
+    """The stages that need pixels. They share nothing with the rest, so they may have their own thread."""
+
+    def __init__(self, stages: Stages) -> None:
+        self._stages = stages
+        self._tracking = {"main": stages.tracking()}
+        self.reset()
+
+    def reset(self) -> None:
+        for tracking in self._tracking.values():
+            tracking.reset()
+        self._registration = self._stages.registration()
+
+    def step(self, frame: Frame) -> Scene:
+        if (camera := frame.stamp.camera) not in self._tracking:
+            self._tracking[camera] = self._stages.tracking()
+        return self._registration.step(self._tracking[camera].step(frame))
+
+
 class Pipeline:
     """All the stages in one process. Keywords are the shared flags: `Pipeline(faces=1)`."""
 
     def __init__(self, settings: Settings | None = None, **flags: Any) -> None:
         self.settings = replace(settings or Settings(), **flags)
         self.stages = Stages(self.settings)
-        self._tracking: dict[str, TrackingStage] = {}
         self._identity = self.stages.identity() if self.settings.gallery else None
-        self.reset()
-        self._tracking["main"] = self.stages.tracking()
+        self.begin_rows(Layout(self.settings))
+        self.locator = Locator(self.stages)
 
     def reset(self, layout: Layout | None = None) -> None:
         """Forget every face, to start on another input."""
-        self.layout = layout or Layout(self.settings)
+        self.locator.reset()
+        self.begin_rows(layout or Layout(self.settings))
+
+    def begin_rows(self, layout: Layout) -> None:
+        """Reset the stages after the locator."""
+        self.layout = layout
         self.scene: Scene | None = None
-        for tracking in self._tracking.values():
-            tracking.reset()
         if self._identity:
             self._identity.reset()
-        self._registration = self.stages.registration()
         self._features = self.stages.features()
-        self._classification = self.stages.classification(self.layout)
+        self._classification = self.stages.classification(layout)
         self._processed = 0
 
     def process(self, frame: Array, time: float | None = None) -> list[Row]:
@@ -155,15 +175,12 @@ class Pipeline:
         self._processed += 1
         return self.step(Frame(stamp, pixels=frame))
 
-    def step(self, message: Frame | Event) -> list[Row]:
-        """Take the next message of an input. A frame gives rows, and leaves its faces in `scene`."""
-        if not isinstance(message, Frame):
+    def step(self, message: Frame | Scene | Event) -> list[Row]:
+        """Take the next message of an input. A frame or its scene gives rows, and is left in `scene`."""
+        if not isinstance(message, Frame | Scene):
             self._classification.note(message)
             return []
-        camera = message.stamp.camera
-        if camera not in self._tracking:
-            self._tracking[camera] = self.stages.tracking()
-        self.scene = self._registration.step(self._tracking[camera].step(message))
+        self.scene = self.locator.step(message) if isinstance(message, Frame) else message
         if self._identity:
             for identified in self._identity.step(self.scene):
                 self._classification.note(identified)

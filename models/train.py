@@ -33,7 +33,7 @@ FOLDS = 3
 
 
 def train_network(examples: list[Example], views: list[View], kept: Path) -> Network:
-    """It sees no actor: on so few people it would learn their faces, and the heads would then over-trust it."""
+    """It sees no actor: it would learn so few faces by heart, and the heads would over-trust it."""
     torch.manual_seed(0)
     network = Network()
     if not kept.exists():
