@@ -14,8 +14,8 @@ from edge.messages import Array
 COMPONENTS = {"net": 48, "geometry": 40, "lbp": 128}
 NEUTRAL_WEIGHT = 0.8
 # Each kind of picture's share of a head's training. A set that is left out gives its share to the others.
-PLAIN = {"ferplus": 0.55, "ravdess": 0.27, "ravdess turned": 0.11, "london": 0.04, "london turned": 0.03}
-CALIBRATED = {"ferplus": 0.1, "ravdess": 0.62, "ravdess turned": 0.2, "london": 0.05, "london turned": 0.03}
+PLAIN = {"ferplus": 0.5, "ravdess": 0.28, "ravdess turned": 0.09, "london": 0.1, "london turned": 0.03}
+CALIBRATED = {"ferplus": 0.05, "ravdess": 0.7, "ravdess turned": 0.17, "london": 0.05, "london turned": 0.03}
 WILD_BALANCE = 0.6  # 0 keeps FER+'s own mix of classes, and 1 makes them equal as in the posed sets
 COST = 2.0
 
@@ -38,6 +38,10 @@ class Pictures:
     @property
     def labels(self) -> Array:
         return self.votes.argmax(1)
+
+    @property
+    def resting(self) -> Array:
+        return (self.labels == 0) & ~self.degraded & np.isin(self.kind, ("ravdess", "london"))
 
     @property
     def wild(self) -> Array:
@@ -64,7 +68,7 @@ def less_rest(pictures: Pictures) -> Pictures:
     """
     random, features = np.random.default_rng(0), pictures.features.copy()
     wild = pictures.kind == "ferplus"
-    resting = (pictures.labels == 0) & ~pictures.degraded & np.isin(pictures.kind, ("ravdess", "london"))
+    resting = pictures.resting
     features[wild] -= NEUTRAL_WEIGHT * features[wild & (pictures.labels == 0)].mean(0)
     for subject in np.unique(pictures.subject[~wild]):
         own = (pictures.subject == subject) & ~wild
@@ -76,7 +80,30 @@ def less_rest(pictures: Pictures) -> Pictures:
     return replace(pictures, features=features)
 
 
-def fit_head(pictures: Pictures, shares: dict[str, float], project: Array) -> LogisticRegression:
+def on_other_faces(pictures: Pictures) -> Pictures:
+    """Move each degraded picture's expression onto another person, so that a head learns to ignore who."""
+    frontal = pictures.resting & ((pictures.kind == "ravdess") | (np.char.find(pictures.clip, "front") > 0))
+    traits = {}
+    for kind in np.unique(pictures.kind[frontal]):
+        rests = pictures[frontal & (pictures.kind == kind)]
+        people = np.unique(rests.subject)
+        means = np.array([rests.features[rests.subject == person].mean(0) for person in people])
+        traits |= dict(zip(people, means - means.mean(0), strict=True))
+    rows, features = np.flatnonzero(pictures.degraded), pictures.features.copy()
+    others = np.random.default_rng(0).choice(np.array(list(traits.values())), len(rows))
+    features[rows] += others - np.array([traits[person] for person in pictures.subject[rows]])
+    return replace(pictures, features=features)
+
+
+def fit_plain(pictures: Pictures, project: Array) -> LogisticRegression:
+    return _fit(on_other_faces(pictures), PLAIN, project)
+
+
+def fit_calibrated(relative: Pictures, project: Array) -> LogisticRegression:
+    return _fit(relative, CALIBRATED, project)
+
+
+def _fit(pictures: Pictures, shares: dict[str, float], project: Array) -> LogisticRegression:
     pictures = pictures[pictures.wild | (pictures.kind != "ferplus")]
     labels, weights = pictures.labels, np.zeros(len(pictures.labels))
     for kind, share in shares.items():

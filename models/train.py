@@ -6,6 +6,7 @@ Each finished step is kept in the scratch folder, which holds faces: delete it a
 import argparse
 import json
 import pickle
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -82,15 +83,13 @@ def describe(
     return pictures, {name: block.shape[1] for name, block in blocks.items()}
 
 
-def cross_validate(name: str, pictures: heads.Pictures, shares: dict[str, float], project: Array) -> None:
+def cross_validate(name: str, pictures: heads.Pictures, fit_head: Callable, project: Array) -> None:
     """The figures that the settings were chosen by. They use training people only."""
     acted = np.char.startswith(pictures.kind, "ravdess")
     actors, probabilities = np.unique(pictures.subject[acted]), np.zeros(pictures.votes.shape)
     for fold in range(FOLDS):
         out = np.where(acted, np.isin(pictures.subject, actors[fold::FOLDS]), pictures.validation)
-        probabilities[out] = heads.fit_head(pictures[~out], shares, project).predict_proba(
-            pictures.features[out]
-        )
+        probabilities[out] = fit_head(pictures[~out], project).predict_proba(pictures.features[out])
     clips, wild = (pictures.kind == "ravdess") & ~pictures.degraded, pictures.wild & pictures.validation
     right = probabilities.argmax(1) == pictures.labels
     recall = heads.clip_recall(pictures[clips], probabilities[clips])
@@ -101,11 +100,11 @@ def train_model(pictures: heads.Pictures, widths: dict[str, int], out: Path) -> 
     held_out = (pictures.kind == "ferplus") & pictures.validation
     project, relative = heads.projection(pictures[~held_out], widths), heads.less_rest(pictures)
     if "ravdess" in pictures.kind:
-        cross_validate("Plain", pictures, heads.PLAIN, project)
-        cross_validate("Calibrated", relative, heads.CALIBRATED, project)
-    plain = heads.fit_head(pictures[~held_out], heads.PLAIN, project)
+        cross_validate("Plain", pictures, heads.fit_plain, project)
+        cross_validate("Calibrated", relative, heads.fit_calibrated, project)
+    plain = heads.fit_plain(pictures[~held_out], project)
     heads.sharpen(plain, pictures[held_out & pictures.wild])
-    calibrated = heads.fit_head(relative[~held_out], heads.CALIBRATED, project)
+    calibrated = heads.fit_calibrated(relative[~held_out], project)
     people = tuple(np.unique(pictures.subject[pictures.kind != "ferplus"]).tolist())
     recipe = Recipe("mesh", "+".join(widths), EXPRESSIONS, 0.0, heads.NEUTRAL_WEIGHT, people)
     save_model(out, recipe, plain, calibrated)
