@@ -24,6 +24,7 @@ _MAX_PASSES = 3
 _SETTLED = 0.08  # of the network's input: a face further from its middle gets another pass
 _DISAGREE = 0.2  # of a face's size: past it, the landmarks may have settled on something else
 _THUMBNAIL, _SAME_PICTURE = 16, 0.7  # pixels, and their correlation from one frame to the next
+_JUMP = 0.35  # face sizes; from further away the network's fit is often a little off
 _LIKELY_REACH = 0.9  # face sizes from its centre
 _FOLLOW_FOR = 0.15  # seconds between runs of the network, while the face only slides
 _HIDDEN_SHARE = 0.5  # a hand over the face shows only as a fall of presence from the face's own level
@@ -51,6 +52,8 @@ class Sighting:
 
     def resembles(self, other: "Sighting") -> bool:
         """Whether both boxes hold much the same picture, as they do if the landmarks moved with the face."""
+        if math.dist(self.centre, other.centre) > _JUMP * other.size:
+            return False
         likeness = cv2.matchTemplate(self._thumbnail(), other._thumbnail(), cv2.TM_CCOEFF_NORMED)
         return bool(likeness.item() > _SAME_PICTURE)
 
