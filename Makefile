@@ -22,6 +22,8 @@ bench: .venv/.installed-test .peer/.installed
 	$(BIN)/python benchmarks/speed.py --data $(DATA)
 	$(BIN)/python benchmarks/rig.py
 	$(BIN)/python benchmarks/dashboard.py
+	$(BIN)/python benchmarks/subscribers.py
+	$(BIN)/python benchmarks/identity_scale.py
 	$(BIN)/python benchmarks/interfaces.py --data $(DATA)
 
 train: .venv/.installed-train

@@ -82,9 +82,9 @@ class Saboteur:
     def fill_disk(self):
         recorder = self.rig.processes()["recorder"]
         limits = recorder.rlimit(psutil.RLIMIT_FSIZE)
-        recorder.rlimit(
-            psutil.RLIMIT_FSIZE, (os.path.getsize(self.rig.health["recording"]) + 10**6, limits[1])
-        )
+        # Not the file that health names, which just after a restart may still be the one before.
+        (recording,) = wait_for(lambda: [f.path for f in recorder.open_files() if ".mcap" in f.path], 30)
+        recorder.rlimit(psutil.RLIMIT_FSIZE, (os.path.getsize(recording) + 10**6, limits[1]))
         if not wait_for(lambda: any("ended early" in text for text in self.rig.health["problems"]), 30):
             self.wrong.append("the full disk was not reported")
         recorder.rlimit(psutil.RLIMIT_FSIZE, limits)

@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import os
 import shutil
 import subprocess
 import sys
@@ -15,24 +14,23 @@ import av
 import cv2
 import numpy as np
 from skimage.data import astronaut
-from speed import EDGE, ENVIRONMENT
+from speed import EDGE, ENVIRONMENT, run
 
 HEAD = astronaut()[20:220, 125:325, ::-1]
+# Through a small process, since a child's peak starts at its parent's.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 LIBRARY = "import edge, sys; sum(1 for row in edge.analyze(sys.argv[1]))"
 
 
 def measure(*command):
     """Wall seconds, and the peak memory in MB of the largest process."""
     start = time.perf_counter()
-    with tempfile.TemporaryFile() as said:
-        process = subprocess.Popen(
-            list(map(str, command)), env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=said
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            said.seek(0)
-            raise SystemExit(f"{command} failed:\n{said.read().decode()}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    peak = run(sys.executable, "-S", "-c", PEAK, *command)
+    return time.perf_counter() - start, int(peak) / 1024
 
 
 def film(name, frames, faces=1, size=(1280, 720)):
@@ -87,11 +85,11 @@ def labels(data, people):
 def subscribed(video):
     """A run with a subscriber beside it, until the subscriber has printed every row."""
     endpoint = f"ipc://{Path.cwd()}/stream"
-    run = subprocess.Popen(
+    rig = subprocess.Popen(
         [EDGE, "run", video, "--fast", "--publish", endpoint], env=ENVIRONMENT, stderr=subprocess.DEVNULL
     )
     took = measure(EDGE, "subscribe", endpoint)
-    run.wait()
+    rig.wait()
     return took
 
 

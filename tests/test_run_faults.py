@@ -59,6 +59,15 @@ def test_frame_numbers_show_what_a_camera_missed(times, numbers):
     assert [counter.count(at, reopened=False)[0] for at in times] == numbers
 
 
+@pytest.mark.parametrize("reopened", [False, True])
+def test_a_gap_soon_after_another_shows_too(reopened):
+    counter = FrameCounter({}, fps=30)
+    for frame in range(30):
+        counter.count(frame / 30, reopened=False)
+    counter.count(8.0, reopened)
+    assert counter.count(8.6, reopened=False)[1] == 17
+
+
 def test_killed_and_stuck_processes_are_replaced_and_no_id_or_frame_number_repeats(run):
     before = run.fresh_row("fixed")
     since = len(run.heard)

@@ -4,6 +4,8 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
+from itertools import pairwise
+from statistics import median
 from typing import Any
 
 from edge.capture.device import DeviceLost
@@ -54,10 +56,12 @@ class FrameCounter:
             if reopened:  # Never too few, since a dead process may have gone on after its last heartbeat.
                 missed = math.ceil(elapsed * max(self._fps, rate))
                 times.clear()
-            elif len(times) > 3 and elapsed > _HICCUP and elapsed * rate > 3:
+            elif elapsed > _HICCUP and elapsed * rate > 3:
                 missed = round(elapsed * rate) - 1
         times.append(at)
-        rate = (len(times) - 1) / max(at - times[0], _HICCUP)
+        rate = memory.get("rate", 0.0)
+        if len(times) > 3:  # The median, or one gap would lower the rate and so hide the next.
+            rate = 1 / max(median(later - earlier for earlier, later in pairwise(times)), 1 / self._fps)
         memory.update(frame=memory.get("frame", -1) + 1 + missed, time=at, rate=rate)
         return memory["frame"], missed
 
