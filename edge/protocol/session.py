@@ -91,8 +91,9 @@ class Session:
         if action == "choose":
             if prompt is None or prompt not in PROMPTS:
                 raise UsageError(f"The session has no take {prompt}.")
-            self.prompt = prompt
-            self._enter("ready")
+            if (self.phase, self.prompt) != ("ready", prompt):  # or a Start right after it would be stale
+                self.prompt = prompt
+                self._enter("ready")
         elif action == "start":
             self._take = self.folder.next_attempt(self.prompt)
             self.folder.log("started", self._take)
