@@ -153,6 +153,7 @@ def test_no_child_outlives_a_killed_supervisor(run):
     children = psutil.Process(run.process.pid).children(recursive=True)
     assert len(children) == 8
     children[0].suspend()
+    until(lambda: all(psutil.Process(t.id).status() == psutil.STATUS_STOPPED for t in children[0].threads()))
     run.end(signal.SIGKILL, -signal.SIGKILL)
     until(lambda: all(is_gone(child.pid) for child in children))
     assert not Path(run.info.control.removeprefix("ipc://")).parent.exists()
