@@ -106,7 +106,7 @@ def read_calibration(path: Path, settings: Settings) -> Calibration:
     for found in find_inputs([path]):
         tracking.reset()
         stream = open_input(found)
-        camera = "helmet" if "helmet" in stream.cameras else stream.cameras[0]
+        camera = stream.frontal_camera
         for frame in stream:
             if isinstance(frame, Frame) and frame.stamp.camera == camera:
                 for face in tracking.step(frame).faces:
@@ -156,7 +156,6 @@ class Pipeline:
 
     def begin_rows(self, layout: Layout) -> None:
         """Reset the stages after the locator."""
-        self.layout = layout
         self.scene: Scene | None = None
         if self._identity:
             self._identity.reset()

@@ -34,5 +34,10 @@ class Stream:
     origin: Origin | None = None
     imu: bool = False
 
+    @property
+    def frontal_camera(self) -> str:
+        """The camera most likely to see the face from the front."""
+        return "helmet" if "helmet" in self.cameras else self.cameras[0]
+
     def __iter__(self) -> Iterator[Frame | ImuSample | Control]:
         return self.read()

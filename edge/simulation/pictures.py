@@ -39,7 +39,7 @@ class _Clip:
     def frames(self) -> Iterator[Frame]:
         for found in find_inputs([self.path]):
             stream, due = open_input(found), self.start or 0.0
-            camera = "helmet" if "helmet" in stream.cameras else stream.cameras[0]
+            camera = stream.frontal_camera
             for frame in stream:
                 if not isinstance(frame, Frame) or frame.stamp.camera != camera:
                     continue
