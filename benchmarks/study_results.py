@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 from edge.capture.labels import read_labels
+from edge.study.allaert.experiments import run_study
+from edge.study.allaert.report import study_report
+from edge.study.allaert.svm import cross_validate
 from edge.study.dataset import FIXED, HELMET, load_dataset
-from edge.study.experiments import run_study
-from edge.study.report import Table
-from edge.study.report_files import as_markdown, write_report
-from edge.study.study_report import study_report
-from edge.study.svm import cross_validate
+from edge.study.report.files import as_markdown, write_report
+from edge.study.report.parts import Table
 from edge.study.work import plan_work
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"

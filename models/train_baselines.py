@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from edge.study.dataset import load_dataset
-from edge.study.training import train
+from edge.study.training.train import train
 from edge.study.unseen import training_people
 from edge.study.work import plan_work
 from edge.weights import SHIPPED

@@ -19,7 +19,7 @@ from edge.face.shape import load_shape
 from edge.identity.descriptor import Metric, Texture, texture_of
 from edge.messages import Array, Crop, View
 from edge.registration.mesh import Mesh
-from edge.study.identity_flows import fit_flow_model, intra_person_flows, universal_face
+from edge.study.identity.flows import fit_flow_model, intra_person_flows, universal_face
 
 FRAME_STEP, WILD_STEP, FLOWS_EACH = 4, 4, 40
 ACTOR_WEIGHT = 4  # an actor shows seven expressions, and a London sitter two

@@ -19,7 +19,7 @@ from edge.capture.files import find_inputs
 from edge.errors import EdgeError, UsageError
 from edge.rows.writers import open_writer
 from edge.settings import EXPRESSIONS, Settings
-from edge.study.outputs import analyze_to_folder, analyze_to_table
+from edge.study.batch.outputs import analyze_to_folder, analyze_to_table
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from edge.identity import hsieh
 from edge.messages import Frame, Stamp
 from edge.registration.mesh import Mesh
 from edge.settings import Settings
-from edge.study.identity_flows import fit_flow_model
+from edge.study.identity.flows import fit_flow_model
 from edge.tracking.stage import TrackingStage
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parent.parent / "benchmarks/identity_flow.py"))

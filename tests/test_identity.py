@@ -15,8 +15,8 @@ from edge.runtime.options import RunOptions
 from edge.runtime.supervisor import background_run
 from edge.settings import EXPRESSIONS, Settings
 from edge.study.dataset import load_dataset
-from edge.study.identity import evaluate_identity
-from edge.study.identity_enrolment import enroll
+from edge.study.identity.enrolment import enroll
+from edge.study.identity.experiments import evaluate_identity
 from edge.study.work import plan_work
 
 

@@ -12,7 +12,7 @@ from edge.simulation.head import build_head
 from edge.simulation.pictures import find_portrait
 from edge.simulation.skin import Portrait
 from edge.simulation.take import SimulatedTake, Staging
-from edge.study.flow_score import helmet_flow, score_flow
+from edge.study.allaert.flow_score import helmet_flow, score_flow
 from edge.tracking.stage import TrackingStage
 
 

@@ -24,13 +24,14 @@ import edge
 from edge.errors import EdgeError, UsageError
 from edge.model import Model
 from edge.recording.header import Take
-from edge.study import fingerprint, measures, tracked
+from edge.study import fingerprint, tracked
+from edge.study.allaert import measures
+from edge.study.allaert.experiments import run_study
+from edge.study.allaert.report import study_report
 from edge.study.dataset import load_dataset
-from edge.study.experiments import run_study
-from edge.study.report import Table
+from edge.study.report.parts import Table
 from edge.study.scoring import score_model
-from edge.study.study_report import study_report
-from edge.study.training import train
+from edge.study.training.train import train
 from edge.study.work import plan_work
 
 

@@ -20,7 +20,7 @@ from edge.registration import REGISTRATIONS, morphable
 from edge.registration.contour import SIDES, march
 from edge.registration.shape import anchors_of
 from edge.settings import Settings
-from edge.study.similarity import face_mask, ssim
+from edge.study.allaert.similarity import face_mask, ssim
 from edge.tracking.stage import TrackingStage
 
 

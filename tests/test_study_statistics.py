@@ -3,11 +3,11 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
-from edge.study import svm
-from edge.study.figures import roc
+from edge.study.allaert import svm
+from edge.study.allaert.figures import roc
 from edge.study.folds import groups_for, splits
-from edge.study.head import Samples, answers_for_unseen, fit_head
 from edge.study.intervals import estimate, ratio
+from edge.study.training.head import Samples, answers_for_unseen, fit_head
 
 PEOPLE = np.repeat(list("abcdef"), 28)
 LABELS = np.tile(np.repeat(range(7), 4), 6)

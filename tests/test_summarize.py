@@ -8,7 +8,7 @@ from edge.errors import EdgeError
 from edge.recording.header import Take
 from edge.rows.writers import open_writer
 from edge.settings import EXPRESSIONS, Settings
-from edge.study.summarize import summarize
+from edge.study.summaries.summarize import summarize
 
 
 def row(frame, face, status, happiness=None, yaw=None):

@@ -44,14 +44,14 @@ def evaluate(
     if model and (registration or features or folds):
         raise UsageError("A model names its own registration and features, and needs no folds.")
     from edge.study.dataset import load_dataset
-    from edge.study.report import Table
-    from edge.study.report_files import PAGE, as_markdown, refuse_replacing, write_report
+    from edge.study.report.files import PAGE, as_markdown, refuse_replacing, write_report
+    from edge.study.report.parts import Table
 
     refuse_replacing(out, force)
     refuse_unwritable(out / PAGE)
     takes = load_dataset(dataset, fps)
     if task == "identity":
-        from edge.study.identity import evaluate_identity
+        from edge.study.identity.experiments import evaluate_identity
 
         report = evaluate_identity(takes, work)
     elif model:
@@ -59,8 +59,8 @@ def evaluate(
 
         report = score_model(takes, model, work)
     else:
-        from edge.study.experiments import run_study
-        from edge.study.study_report import study_report
+        from edge.study.allaert.experiments import run_study
+        from edge.study.allaert.report import study_report
 
         report = study_report(run_study(takes, registration, features, folds or "person", work))
     write_report(report, out)

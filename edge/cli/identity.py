@@ -25,9 +25,9 @@ def enroll(
     models: Models = None,
 ) -> None:
     """Add a person, from neutral pictures taken from the front."""
-    from edge.study import identity_enrolment
+    from edge.study.identity import enrolment
 
-    alike = identity_enrolment.enroll(name, images, gallery, models, add, force)
+    alike = enrolment.enroll(name, images, gallery, models, add, force)
     print(f"Enrolled {name!r} in {gallery}.", file=sys.stderr)
     for other in alike:
         print(

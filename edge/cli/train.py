@@ -34,10 +34,10 @@ def train(
         raise UsageError(f"{out} is a folder. Name the model's file, such as {out / 'mine.onnx'}.")
     refuse_existing(out, force)
     refuse_unwritable(out)
-    from edge.study import training
     from edge.study.dataset import load_dataset
+    from edge.study.training.train import train as train_model
 
-    trained = training.train(load_dataset(dataset, fps), out, registration, features, window, work)
+    trained = train_model(load_dataset(dataset, fps), out, registration, features, window, work)
     for head, score in trained.scores.items():
         measured = score or "not measured, which needs two unseen people with two expressions each"
         print(f"Accuracy on unseen people{', calibrated' * (head == 'calibrated')}: {measured}")

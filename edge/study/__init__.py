@@ -1,1 +1,1 @@
-"""Data sets, training, experiments, reports and summaries."""
+"""Work on many files. Each package is one command's, and the modules beside them are what those share."""

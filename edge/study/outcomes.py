@@ -9,7 +9,7 @@ from edge.messages import Array, Row
 from edge.settings import EXPRESSIONS, MOTIONS
 from edge.study.dataset import Take, cameras_of
 from edge.study.intervals import Estimate, estimate, ratio
-from edge.study.report import Table
+from edge.study.report.parts import Table
 from edge.study.timeline import Timeline
 
 ALL = "all"

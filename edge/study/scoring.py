@@ -20,7 +20,7 @@ from edge.study.dataset import FIXED, HELMET, Clip, Take
 from edge.study.fingerprint import fingerprint, method_fingerprint, own_fingerprint
 from edge.study.intervals import Estimate
 from edge.study.outcomes import Outcome, Roster, coverage_table
-from edge.study.report import Confusions, Picture, Report, Table
+from edge.study.report.parts import Confusions, Picture, Report, Table
 from edge.study.timeline import Timeline, TimelineWriter, expressive_frames, faults_of
 from edge.study.tracked import by_camera, clip_key, for_camera, read_clip
 from edge.study.unseen import left_out_note, training_people, uses_net

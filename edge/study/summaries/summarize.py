@@ -12,10 +12,10 @@ from edge.capture.stream import Input
 from edge.errors import EdgeError, UsageError, unknown
 from edge.messages import Row
 from edge.settings import Settings
-from edge.study.batch import run_batch
-from edge.study.outputs import open_table, tally
-from edge.study.result_files import is_result_file, read_results
-from edge.study.summary import WINDOW_COLUMNS, Summary, Window, summary_columns, summary_type
+from edge.study.batch.outputs import open_table, tally
+from edge.study.batch.steps import run_batch
+from edge.study.summaries.result_files import is_result_file, read_results
+from edge.study.summaries.summary import WINDOW_COLUMNS, Summary, Window, summary_columns, summary_type
 
 
 def summarize(

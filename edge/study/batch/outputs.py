@@ -13,8 +13,8 @@ from edge.rows.columns import column_type
 from edge.rows.writers import Writer, check_output, open_writer
 from edge.settings import Settings
 from edge.storage import replacing
-from edge.study.batch import run_batch
-from edge.study.progress import Tally
+from edge.study.batch.progress import Tally
+from edge.study.batch.steps import run_batch
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def analyze_to_table(
     with tally(inputs, prints_rows=out is None) as counted, ExitStack() as stack:
         writer = stack.enter_context(open_table(out, columns_of(inputs, settings), force))
         if overlay:
-            from edge.study.overlay import open_overlay
+            from edge.study.batch.overlay import open_overlay
 
             draw = stack.enter_context(open_overlay(overlay, inputs, force))
             pipeline = Pipeline(settings)
@@ -73,7 +73,7 @@ def analyze_to_folder(
     scheduler: str | None,
 ) -> None:
     """An input that failed has its file, but is not finished: a rerun tries it again."""
-    from edge.study.result_folder import ResultFolder
+    from edge.study.batch.result_folder import ResultFolder
 
     folder = ResultFolder(out, suffix, settings)
     with folder.locked():

@@ -9,7 +9,7 @@ from edge.identity.hsieh import FLOW_WEIGHT
 from edge.settings import EXPRESSIONS
 from edge.study.dataset import Take
 from edge.study.intervals import Estimate, estimate
-from edge.study.report import Picture, Report, Table
+from edge.study.report.parts import Picture, Report, Table
 
 DEFAULT, BASELINE = "default", "nearest neighbour"
 WEIGHTS = [tenths / 10 for tenths in range(5, 21)]

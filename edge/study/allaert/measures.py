@@ -8,11 +8,11 @@ import numpy as np
 from edge.features import FEATURES, Feature
 from edge.messages import Array
 from edge.registration import REGISTRATIONS
+from edge.study.allaert.flow_score import score_flow
+from edge.study.allaert.similarity import face_mask, ssim
 from edge.study.cache import Arrays, key_of
 from edge.study.dataset import FIXED, HELMET, Take
 from edge.study.fingerprint import fingerprint, method_fingerprint, own_fingerprint
-from edge.study.flow_score import score_flow
-from edge.study.similarity import face_mask, ssim
 from edge.study.timeline import Timeline, paired_frames, spread
 from edge.study.tracked import Track, faults_in, held_frames, track_take
 from edge.study.work import Work

@@ -11,13 +11,13 @@ from edge.errors import EdgeError, UsageError, unknown
 from edge.features import FEATURES
 from edge.messages import Array
 from edge.registration import REGISTRATIONS
+from edge.study.allaert.measures import UNREGISTERED, Measures, Request, measure
+from edge.study.allaert.svm import cross_validate
 from edge.study.cache import Cache, key_of
 from edge.study.dataset import FIXED, HELMET, Take
 from edge.study.fingerprint import fingerprint
 from edge.study.folds import KINDS, groups_for
-from edge.study.measures import UNREGISTERED, Measures, Request, measure
 from edge.study.outcomes import Outcome, Roster
-from edge.study.svm import cross_validate
 from edge.study.unseen import left_out_note, training_people, uses_net
 from edge.study.work import Work
 

@@ -15,7 +15,7 @@ from edge.capture.stream import Input
 from edge.errors import EdgeError, UsageError
 from edge.messages import Array, Frame, Row, Scene
 from edge.storage import refuse_existing, replacing
-from edge.study.drawing import annotate
+from edge.study.batch.drawing import annotate
 
 _VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov")
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")

@@ -3,13 +3,13 @@
 import numpy as np
 
 from edge.messages import Array
-from edge.study import figures, paper
+from edge.study.allaert import figures, paper
+from edge.study.allaert.experiments import Study
+from edge.study.allaert.measures import UNREGISTERED
 from edge.study.dataset import HELMET
-from edge.study.experiments import Study
 from edge.study.intervals import Estimate
-from edge.study.measures import UNREGISTERED
 from edge.study.outcomes import Outcome, coverage_table
-from edge.study.report import Confusions, Picture, Report, Table
+from edge.study.report.parts import Confusions, Picture, Report, Table
 from edge.study.timeline import Timeline
 
 _FOLD_NOTES = {

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from edge.messages import Array
 from edge.settings import EXPRESSIONS, MOTIONS
+from edge.study.allaert.experiments import Study
+from edge.study.allaert.measures import UNREGISTERED
 from edge.study.dataset import HELMET
-from edge.study.experiments import Study
 from edge.study.intervals import Estimate
-from edge.study.measures import UNREGISTERED
 from edge.study.outcomes import Outcome
-from edge.study.report import Picture, Table
+from edge.study.report.parts import Picture, Table
 
 # Told apart with any colour vision.
 _COLOURS = ("#999999", "#e69f00", "#009e73", "#d55e00", "#0072b2", "#cc79a7", "#56b4e9", "#f0e442")

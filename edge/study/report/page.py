@@ -8,7 +8,7 @@ from pathlib import Path
 from edge import __version__
 from edge.messages import Array
 from edge.settings import EXPRESSIONS
-from edge.study.report import Confusions, Picture, Report, Table
+from edge.study.report.parts import Confusions, Picture, Report, Table
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _SIMULATED = (
@@ -21,7 +21,7 @@ _DPI = 150
 
 
 def page(report: Report) -> str:
-    style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
+    style = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
     facts = "".join(
         f"<div><dt>{escape(name)}</dt><dd>{escape(_listed(value))}</dd></div>"
         for name, value in report.facts.items()

@@ -15,9 +15,9 @@ from edge.identity.matching import Describer
 from edge.messages import Array, Crop
 from edge.registration import REGISTRATIONS
 from edge.study.dataset import Take, cameras_of
-from edge.study.identity_flows import fit_flow_model, intra_person_flows, universal_face
-from edge.study.identity_report import BASELINE, DEFAULT, WEIGHTS, Trial, fused, identity_report
-from edge.study.report import Report
+from edge.study.identity.flows import fit_flow_model, intra_person_flows, universal_face
+from edge.study.identity.report import BASELINE, DEFAULT, WEIGHTS, Trial, fused, identity_report
+from edge.study.report.parts import Report
 from edge.study.tracked import Track, faults_in, held_frames, track_take
 from edge.study.work import Work
 

@@ -16,9 +16,9 @@ from edge.model import Recipe, save_model
 from edge.registration import REGISTRATIONS
 from edge.settings import EXPRESSIONS
 from edge.study.dataset import Take
-from edge.study.examples import Examples, examples_of, rest_in
-from edge.study.head import Samples, answers_for_unseen, fit_head
 from edge.study.intervals import Estimate, estimate
+from edge.study.training.examples import Examples, examples_of, rest_in
+from edge.study.training.head import Samples, answers_for_unseen, fit_head
 from edge.study.unseen import left_out_note, training_people, uses_net
 from edge.study.work import Work
 

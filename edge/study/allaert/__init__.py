@@ -1,0 +1,1 @@
+"""`edge evaluate`: the registration study of Allaert et al. 2018."""

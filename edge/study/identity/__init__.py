@@ -1,0 +1,1 @@
+"""`edge identity enroll`, and `edge evaluate --task identity`: the study of Hsieh et al. 2009."""

@@ -1,0 +1,1 @@
+"""`edge summarize`: a row for each video, take or trial."""

@@ -1,0 +1,1 @@
+"""`edge train`: a model from labelled takes."""
