@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import random
@@ -6,6 +7,7 @@ import stat
 import subprocess
 import sys
 import tracemalloc
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +18,10 @@ import pytest
 from google.protobuf import descriptor_pb2, message_factory
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
 from mcap.reader import NonSeekingReader, SeekingReader
+from mcap.records import Footer, Message, MessageIndex
 from mcap.writer import Writer
 from media import ORIGIN, gliding, jpeg, read_csv, session, time_of, without_huffman_tables, write_recording
 
@@ -87,6 +92,32 @@ def test_the_stock_reader_decodes_every_channel(tmp_path, portrait):
         assert decoded["prediction/fixed"] == row | {"time": 34.0}
         assert schemas["prediction/fixed"]["expression"] == {"type": "string"}
         assert schemas["health"].keys() == {"processes", "time"}
+
+
+def test_the_index_leads_to_every_message_and_the_summary_adds_up(small):
+    messages, content, _ = small
+    summary = SeekingReader(io.BytesIO(content)).get_summary()
+
+    def record_at(offset, opcode):
+        stream = ReadDataStream(io.BytesIO(content[offset:]))
+        assert stream.read1() == opcode
+        return stream, stream.read8()
+
+    times = []
+    for chunk in summary.chunk_indexes:
+        first_message = chunk.chunk_start_offset + chunk.chunk_length - chunk.uncompressed_size
+        for channel, offset in chunk.message_index_offsets.items():
+            for time, place in MessageIndex.read(record_at(offset, Opcode.MESSAGE_INDEX)[0]).records:
+                message = Message.read(*record_at(first_message + place, Opcode.MESSAGE))
+                assert (message.channel_id, message.log_time) == (channel, time)
+                assert chunk.message_start_time <= time <= chunk.message_end_time
+                times.append(time)
+    totals = summary.statistics
+    assert totals.message_count == len(times) == len(messages)
+    assert (totals.message_start_time, totals.message_end_time) == (min(times), max(times))
+    assert [record.name for record in SeekingReader(io.BytesIO(content)).iter_metadata()] == ["edge"]
+    footer = Footer.read(record_at(len(content) - 37, Opcode.FOOTER)[0])
+    assert footer.summary_crc == zlib.crc32(content[footer.summary_start : -12])
 
 
 def test_it_is_private_and_never_overwritten(tmp_path):

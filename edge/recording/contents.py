@@ -12,7 +12,8 @@ from typing import Any, BinaryIO
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Statistics
-from mcap.writer import MCAP0_MAGIC
+
+from edge.recording.container import MAGIC
 
 MAX_RECORD_BYTES = 2**28
 
@@ -56,14 +57,14 @@ class Contents:
 def records(file: BinaryIO) -> Iterator[Record | None]:
     """Every whole record. None stands for a damaged stretch, after which the next chunk is searched for."""
     size = os.fstat(file.fileno()).st_size
-    position = trusted = len(MCAP0_MAGIC)
+    position = trusted = len(MAGIC)
     while position < size:
         file.seek(position)
         opcode, length = _HEAD.unpack(file.read(_HEAD.size).ljust(_HEAD.size, b"\xff"))
         body = position + _HEAD.size
         if opcode in _OPCODES and length <= min(size - body, MAX_RECORD_BYTES):
             yield Record(opcode, body, length)
-            if opcode == Opcode.FOOTER and body + length + len(MCAP0_MAGIC) >= size:
+            if opcode == Opcode.FOOTER and body + length + len(MAGIC) >= size:
                 return
             position, trusted = body + length, body
             continue
@@ -90,8 +91,8 @@ def list_contents(file: BinaryIO) -> Contents:
         elif record.opcode == Opcode.STATISTICS:
             contents.statistics = record.read(file, Statistics)
         reached_footer = record is not None and record.opcode == Opcode.FOOTER
-    file.seek(-len(MCAP0_MAGIC), os.SEEK_END)
-    contents.finished = file.read() == MCAP0_MAGIC
+    file.seek(-len(MAGIC), os.SEEK_END)
+    contents.finished = file.read() == MAGIC
     contents.damaged |= contents.finished and not reached_footer
     contents.chunks.sort(key=lambda chunk: chunk[0])
     if contents.statistics and contents.statistics.chunk_count != len(contents.chunks):

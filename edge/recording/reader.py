@@ -11,11 +11,11 @@ from typing import Any, BinaryIO, NamedTuple
 from mcap.opcode import Opcode
 from mcap.records import Channel, Chunk, Message, Metadata
 from mcap.stream_reader import breakup_chunk
-from mcap.writer import MCAP0_MAGIC
 
 from edge.errors import EdgeError
 from edge.messages import Control, Frame, ImuSample
 from edge.recording import topics
+from edge.recording.container import MAGIC
 from edge.recording.contents import MAX_RECORD_BYTES, Contents, Record, list_contents, records
 from edge.recording.header import METADATA_NAME, Header
 
@@ -113,7 +113,7 @@ class Recording:
             raise EdgeError(f"{self.source} cannot be read: {error.strerror}.") from error
 
     def _read_header(self, file: BinaryIO) -> Header:
-        if not MCAP0_MAGIC.startswith(file.read(len(MCAP0_MAGIC))):
+        if not MAGIC.startswith(file.read(len(MAGIC))):
             raise EdgeError(f"{self.source} is not a recording: it does not start as an MCAP file does.")
         cause = "was cut or damaged inside its header, so nothing in it can be read"
         for record in filter(None, records(file)):

@@ -15,6 +15,7 @@ IMU = "imu"
 CONTROL = "control"
 IMAGE_SCHEMA_NAME = "foxglove.CompressedImage"
 
+_DATA_TAG = bytes([2 << 3 | 2])  # field 2, preceded by its length
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 
 
@@ -39,12 +40,16 @@ IMAGE_SCHEMA = _image_descriptors().SerializeToString()
 _Image = message_factory.GetMessages(_image_descriptors().file)[IMAGE_SCHEMA_NAME]
 
 
-def encode_image(stamp: Stamp, jpeg: bytes, nanoseconds: int) -> bytes:
+def encode_image(stamp: Stamp, jpeg: bytes, nanoseconds: int) -> tuple[bytes, bytes]:
+    """The message in two pieces. The JPEG is its last field, so that it need not be copied."""
     seconds, nanos = divmod(nanoseconds, 10**9)
     timestamp = {"seconds": seconds, "nanos": nanos}
-    image = _Image(timestamp=timestamp, data=jpeg, format="jpeg", frame_id=stamp.camera, time=stamp.time)
-    encoded: bytes = image.SerializeToString()
-    return encoded
+    image = _Image(timestamp=timestamp, format="jpeg", frame_id=stamp.camera, time=stamp.time)
+    return image.SerializeToString() + _DATA_TAG + _varint(len(jpeg)), jpeg
+
+
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + _varint(number // 128)
 
 
 def is_replayed(topic: str) -> bool:

@@ -1,42 +1,21 @@
 """Writes a recording that stays readable wherever it is cut."""
 
 import json
-import math
 import os
-from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
-
-from mcap.data_stream import RecordBuilder
-from mcap.records import Channel, ChunkIndex, Schema
-from mcap.writer import CompressionType, Writer
 
 from edge.errors import UsageError
 from edge.messages import Control, Frame, ImuSample
 from edge.recording import topics
+from edge.recording.container import Container
 from edge.recording.header import METADATA_NAME, Header
 
 # A cut loses the chunk that it falls in, so no chunk spans more than this.
-CHUNK_SECONDS = 0.5
+_CHUNK_NANOSECONDS = 500_000_000
 _CHUNK_BYTES = 2**22
 _JPEG_QUALITY = 95
-
-
-class _PackedIndexes:
-    """Takes the place of mcap's list of chunk indexes, whose objects would add megabytes in every hour."""
-
-    def __init__(self) -> None:
-        self._records = RecordBuilder()
-
-    def append(self, index: ChunkIndex) -> None:
-        index.write(self._records)
-
-    def __iter__(self) -> Iterator[Self]:
-        yield self
-
-    def write(self, summary: RecordBuilder) -> None:
-        summary.write(self._records.end())
+_to_json = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
 
 class RecordingWriter:
@@ -53,28 +32,20 @@ class RecordingWriter:
             self._file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
         except FileExistsError:
             raise UsageError(f"{path} exists, and a recording is never overwritten.") from None
-        # Once glibc has freed a block this large, it reuses the chunks' buffers, which halves the cost.
-        bytes(4 * _CHUNK_BYTES)
         self._epoch = round(header.origin.unix * 1e9)
         self._channels: dict[str, int] = {}
-        self._earliest, self._latest = math.inf, -math.inf
-        self._mcap = Writer(self._file, _CHUNK_BYTES, CompressionType.NONE)
-        vars(self._mcap)["_Writer__chunk_indices"] = _PackedIndexes()
-        self._mcap.start()
-        self._mcap.add_metadata(METADATA_NAME, metadata)
-        self._mcap.flush()
+        self._container = Container(self._file, METADATA_NAME, metadata)
 
     def write(self, message: Frame | ImuSample | Control) -> None:
         """A frame's JPEG is stored as it is. Raw pixels are encoded first."""
         if not isinstance(message, Frame):
             topic = topics.IMU if isinstance(message, ImuSample) else topics.CONTROL
-            self.write_json(topic, message.time, asdict(message))
+            self.write_json(topic, message.time, {name: getattr(message, name) for name in message.__slots__})
             return
-        stamp = message.stamp
+        stamp, time = message.stamp, self._nanoseconds(message.stamp.time)
         if (topic := topics.CAMERA + stamp.camera) not in self._channels:
             self._declare(topic, "protobuf", topics.IMAGE_SCHEMA_NAME, "protobuf", topics.IMAGE_SCHEMA)
-        image = topics.encode_image(stamp, jpeg_of(message), self._nanoseconds(stamp.time))
-        self._add(topic, stamp.time, image, stamp.frame)
+        self._add(topic, time, stamp.frame, topics.encode_image(stamp, jpeg_of(message), time))
 
     def write_json(self, topic: str, time: float, body: dict[str, Any]) -> None:
         """Store `body`, with `time` as one of its keys."""
@@ -82,17 +53,17 @@ class RecordingWriter:
         if topic not in self._channels:
             name = f"edge.{topic.replace('/', '.')}"
             self._declare(topic, "json", name, "jsonschema", topics.json_schema(topic, body))
-        self._add(topic, time, json.dumps(body, separators=(",", ":"), default=str).encode())
+        self._add(topic, self._nanoseconds(time), 0, (_to_json(body).encode(),))
 
     def sync(self) -> None:
         """Put everything written so far on the disk."""
-        self._end_chunk()
+        self._container.end_chunk()
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
         if not self._file.closed:
             with self._file:
-                self._mcap.finish()
+                self._container.finish()
                 self.sync()
 
     def __enter__(self) -> Self:
@@ -104,25 +75,14 @@ class RecordingWriter:
     def _nanoseconds(self, time: float) -> int:
         return max(0, self._epoch + round(time * 1e9))
 
-    def _add(self, topic: str, time: float, data: bytes, sequence: int = 0) -> None:
-        if max(self._latest, time) - min(self._earliest, time) > CHUNK_SECONDS:
-            self._end_chunk()
-        self._earliest, self._latest = min(self._earliest, time), max(self._latest, time)
-        stamped = self._nanoseconds(time)
-        self._mcap.add_message(self._channels[topic], stamped, data, stamped, sequence)
-
-    def _end_chunk(self) -> None:
-        self._mcap.flush()
-        self._earliest, self._latest = math.inf, -math.inf
+    def _add(self, topic: str, time: int, sequence: int, pieces: tuple[bytes, ...]) -> None:
+        chunk = self._container.chunk
+        if chunk.size > _CHUNK_BYTES or max(chunk.end, time) - min(chunk.start, time) > _CHUNK_NANOSECONDS:
+            self._container.end_chunk()
+        self._container.chunk.add_message(self._channels[topic], time, sequence, pieces)
 
     def _declare(self, topic: str, encoding: str, name: str, schema_encoding: str, schema: bytes) -> None:
-        """Declared outside the chunks as well, so that one damaged chunk cannot take a topic with it."""
-        schema_id = self._mcap.register_schema(name, schema_encoding, schema)
-        self._channels[topic] = self._mcap.register_channel(topic, encoding, schema_id)
-        records = RecordBuilder()
-        Schema(schema_id, schema, schema_encoding, name).write(records)
-        Channel(self._channels[topic], topic, encoding, {}, schema_id).write(records)
-        self._file.write(records.end())
+        self._channels[topic] = self._container.add_channel(topic, encoding, name, schema_encoding, schema)
 
 
 def jpeg_of(frame: Frame) -> bytes:

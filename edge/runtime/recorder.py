@@ -19,6 +19,7 @@ from edge.runtime.topics import Answer, Done, Health, Postponed, Record, Result
 _RECORDED = (Frame, ImuSample, Control, Result, Health, Postponed)
 _SYNC = 0.5
 _HOLD = 0.25  # Seconds for which an event waits, in case classification postpones it.
+_GATHER = 0.05  # Waking for every message would cost more than writing it.
 _ROOM_TO_FINISH = 2**20
 
 
@@ -49,7 +50,8 @@ class _Recorder:
             self._fail(path, str(error))
 
     def step(self, batch: list[Any]) -> None:
-        for message in batch:
+        # Requests come last, so that a recording that ends still gets what was sent before.
+        for message in sorted(batch, key=lambda message: isinstance(message, Record)):
             if isinstance(message, Record):
                 self._answer(message)
             else:
@@ -169,4 +171,6 @@ def record(node: Node) -> None:
     recorder.resume()
     for batch in node.batches():
         recorder.step(batch)
+        if batch and not node.plan.options.fast:
+            time.sleep(_GATHER)
     recorder.finish()
