@@ -29,17 +29,21 @@ def head(seconds):
 
 def lines(firmware, duration, mount=(0, 0, 0), heading=170, motion=head, bias=(-1.4, 1.0, 0.8)):
     """Each line with its time. `mount` turns a board (z up) on the helmet, by yaw, pitch and roll."""
-    random = np.random.default_rng(0)
+    times = np.arange(0, duration, 1 / RATES[firmware])
 
-    def attitude(seconds):
-        turned = Rotation.from_matrix(_IMAGE_TO_WORLD @ rotation(*motion(seconds)) @ _IMAGE_TO_WORLD.T)
+    def attitudes(times):
+        turns = np.array([rotation(*motion(seconds)) for seconds in times])
+        turned = Rotation.from_matrix(_IMAGE_TO_WORLD @ turns @ _IMAGE_TO_WORLD.T)
         return Rotation.from_euler("z", heading, True) * turned * Rotation.from_euler("ZYX", mount, True)
 
-    for seconds in np.arange(0, duration, 1 / RATES[firmware]):
-        now, soon = attitude(seconds), attitude(seconds + 1e-4)
-        gyro = (now.inv() * soon).as_rotvec(degrees=True) / 1e-4 + bias + random.normal(0, 0.2, 3)
-        accel = now.inv().apply([0, 0, 1]) + random.normal(0, 0.01, 3)
-        yield seconds, _line(firmware, seconds, now, accel, gyro)
+    now, soon = attitudes(times), attitudes(times + 1e-4)
+    noise = np.random.default_rng(0).normal(size=(len(times), 2, 3))
+    gyros = (now.inv() * soon).as_rotvec(degrees=True) / 1e-4 + bias + 0.2 * noise[:, 0]
+    accels = now.inv().apply([0, 0, 1]) + 0.01 * noise[:, 1]
+    flip = Rotation.from_euler("x", 180, True)  # The boards that send angles count y to the right and z down.
+    quaternions, angles = np.roll(now.as_quat(), 1, axis=1), (flip * now * flip).as_euler("ZYX", True)
+    for seconds, *sensed in zip(times, accels, gyros, quaternions, angles, strict=True):
+        yield seconds, _line(firmware, seconds, *sensed)
 
 
 def follow(firmware, stream, forward="x", rest=None):
@@ -49,7 +53,7 @@ def follow(firmware, stream, forward="x", rest=None):
     return [(at, pose) for at, pose in poses if pose]
 
 
-def _line(firmware, seconds, attitude, accel, gyro):
+def _line(firmware, seconds, accel, gyro, quaternion, euler):
     def joined(values, separator=",", decimals=2):
         return separator.join(f"{value:.{decimals}f}" for value in values)
 
@@ -57,11 +61,9 @@ def _line(firmware, seconds, attitude, accel, gyro):
         return f"${joined([*accel * 256, *gyro * 14.375], decimals=0)},110,-95,310#"
     if firmware.startswith("m0"):
         line = f"{round(seconds * 1000)}, {joined([*accel, *gyro, 21.5, -8.1, 40.2], ', ')}"
-        quaternion = np.roll(attitude.as_quat(), 1)
         return line if firmware == "m0" else f"{line}, {joined(quaternion, ', ', 4)}"
     if firmware == "artemis":
         clock = f"00:{int(seconds // 60):02}:{seconds % 60:05.2f}"
         return f"01/01/2000,{clock},{joined([*accel * 1000, *gyro, -20.1, 5.4, 41, 30.5, 10])},"
-    flip = Rotation.from_euler("x", 180, True)  # These two count y to the right and z down.
-    angles = joined((flip * attitude * flip).as_euler("ZYX", True))
+    angles = joined(euler)
     return f"#YPR={angles}" if firmware == "razor-ahrs" else f"#YPRAG={angles},13.8,3.6,255.1,0.01,0.00,-0.02"

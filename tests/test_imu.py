@@ -149,6 +149,16 @@ def test_a_silent_or_frozen_board_is_lost(board, line, reason, monkeypatch):
                 time.sleep(0.02)
 
 
+def test_a_reading_that_stands_still_gives_no_angles_until_it_moves_again(board, monkeypatch):
+    monkeypatch.setattr(driver, "SILENCE", 0.1)
+    held = b"#YPR=1.00,2.00,3.00\r\n"
+    with open_imu(board.settings, 0) as imu:
+        assert board.send(imu, held * 3)
+        time.sleep(0.15)
+        assert board.send(imu, held) == []
+        assert board.send(imu, b"#YPR=1.01,2.00,3.00\r\n")
+
+
 def test_an_unplugged_board_comes_back_under_another_number_with_its_rest(tmp_path):
     first = Board(tmp_path / "imu")
     with open_imu(first.settings, 0) as imu:

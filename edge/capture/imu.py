@@ -19,7 +19,8 @@ from edge.messages import ImuSample
 
 # Opening the port resets most boards, and the slowest takes 5 s to boot.
 START_UP = 8.0
-# A live sensor's last digit never stands still for this many seconds.
+# A reading that has not changed for SILENCE gives no samples. Opening the port again costs a reboot and the
+# heading, so that waits until no live sensor's last digit could have stood still: this many seconds.
 FROZEN = 5.0
 MAX_LINES_PER_SECOND = 2000
 _USUAL_BAUD_RATES = (57600, 115200)
@@ -75,12 +76,13 @@ class Imu:
             raise DeviceLost(f"The IMU on {self._settings.port} was unplugged.") from error
         samples = []
         for index, (line, reading) in enumerate(readings, 1 - len(readings)):
+            if line != self._last_line:
+                self._changed, self._last_line = now, line
+            if now - self._changed > SILENCE:
+                continue
             if pose := self.orientation.step(reading, (now - self._heard) / len(readings)):
                 # Microseconds apart, so that lines that came together keep their order when sorted.
                 samples.append(ImuSample(now - self._origin + index * 1e-6, *pose, raw=line))
-            if line != self._last_line:
-                self._changed = now
-            self._last_line = line
         if readings:
             self._heard = now
         if problem := self._problem(now):

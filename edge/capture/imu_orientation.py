@@ -14,7 +14,8 @@ from edge.capture.imu_lines import Reading, Vector
 from edge.face.pose import angles
 from edge.messages import Array
 
-_DOWN_TO_UP = np.diag([1.0, -1.0, -1.0])
+# The fixed camera is level and faces the resting wearer: its x is their left, its z their back.
+_CAMERA_AXES = np.array([[0, 0, -1], [1, 0, 0], [0, -1, 0]])
 # Gyroscope readings are judged in windows of this many seconds. All limits below are in degrees a second.
 _WINDOW = 0.5
 _STEADY_SPREAD = 1.0
@@ -93,7 +94,7 @@ class Orientation:
         if self.attitude is None and self.rest is not None and reading.angles is None:
             # Without a compass the heading was lost with the connection: take the wearer to face ahead.
             lost = self._heading(np.reshape(self.rest, (3, 3))) - self._heading(attitude)
-            self._turn_to_rest = _about(2, lost)
+            self._turn_to_rest = _about_vertical(lost)
         self.attitude = self._turn_to_rest @ attitude
         if self.rest is None:
             self.zero()
@@ -112,8 +113,7 @@ class Orientation:
 
     def _set_rest(self, attitude: Array) -> None:
         self.rest = attitude.ravel().tolist()
-        # The fixed camera is level and faces the resting wearer: its x is their left, its z their back.
-        self._camera = _about(2, self._heading(attitude)) @ np.array([[0, 0, -1], [1, 0, 0], [0, -1, 0]])
+        self._camera = _about_vertical(self._heading(attitude)) @ _CAMERA_AXES
         self._from_rest = attitude.T @ self._camera
 
     def _heading(self, attitude: Array) -> float:
@@ -122,9 +122,7 @@ class Orientation:
 
     def _attitude(self, reading: Reading, waited: float) -> Array | None:
         if reading.angles:
-            yaw, pitch, roll = map(math.radians, reading.angles)
-            attitude: Array = _DOWN_TO_UP @ _about(2, yaw) @ _about(1, pitch) @ _about(0, roll)
-            return attitude
+            return _from_angles(*reading.angles)
         if reading.quaternion:
             return imufusion.quaternion_to_matrix(
                 np.array(reading.quaternion) / math.hypot(*reading.quaternion)
@@ -136,12 +134,21 @@ class Orientation:
         return self._fusion.step(reading.accel, reading.gyro, min(waited, _LONGEST_STEP))
 
 
-def _about(axis: int, radians: float) -> Array:
-    first, second = (axis + 1) % 3, (axis + 2) % 3
-    matrix = np.eye(3)
-    matrix[first, first] = matrix[second, second] = math.cos(radians)
-    matrix[second, first], matrix[first, second] = math.sin(radians), -math.sin(radians)
-    return matrix
+def _about_vertical(radians: float) -> Array:
+    cos, sin = math.cos(radians), math.sin(radians)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def _from_angles(*degrees: float) -> Array:
+    """The attitude of a yaw, pitch and roll from north, east, down."""
+    (cy, sy), (cp, sp), (cr, sr) = [(math.cos(a), math.sin(a)) for a in map(math.radians, degrees)]
+    return np.array(
+        [
+            [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
+            [-sy * cp, -sy * sp * sr - cy * cr, cy * sr - sy * sp * cr],
+            [sp, -cp * sr, -cp * cr],
+        ]
+    )
 
 
 def _level(accel: Vector) -> Array:
