@@ -52,6 +52,8 @@ def bound_after(*frames):
     """Each frame is the ids in view, a higher id being larger, and the ids that are lost but alive."""
     resting = RestingFace(np.zeros(1))
     for at, (in_view, lost) in enumerate(frames):
+        saved, resting = resting.saved(), RestingFace(None)  # as if the process restarted at every frame
+        resting.restore(saved)
         faces = tuple(Face(n, "ok", (0, 0, 50 + n, 50 + n), (0, 0, 0), np.zeros(0)) for n in in_view)
         resting.update(Scene(Stamp("", "main", at, at), (640, 480), faces, (*in_view, *lost)))
     return resting.face

@@ -68,8 +68,10 @@ def test_a_gap_soon_after_another_shows_too(reopened):
     assert counter.count(8.6, reopened=False)[1] == 17
 
 
-def test_killed_and_stuck_processes_are_replaced_and_no_id_or_frame_number_repeats(run):
-    before = run.fresh_row("fixed")
+def test_killed_and_stuck_processes_are_replaced_with_the_calibration_and_no_id_or_number_repeats(run):
+    request(run.info.control, "calibrate")
+    before = run.fresh_row("fixed", lambda row: row["calibrated"])
+    run.fresh_row("helmet", lambda row: row["calibrated"] and row["time"] > before["time"] + 0.5)
     since = len(run.heard)
     faults = {"tracking/fixed": signal.SIGKILL, "features": signal.SIGSTOP, "camera/fixed": signal.SIGKILL}
     faults |= {"classification": signal.SIGKILL, "imu": signal.SIGSTOP}
@@ -80,6 +82,7 @@ def test_killed_and_stuck_processes_are_replaced_and_no_id_or_frame_number_repea
         _await_restart(run, name, processes["processes"][name])
     after = run.fresh_row("fixed", lambda row: row["status"] == "ok" and row["imu_yaw"] is not None)
     assert after["face"] > before["face"]
+    assert run.fresh_row("helmet")["calibrated"]
     numbers = [row["frame"] for row in run.bodies("prediction/fixed", since)]
     assert numbers == sorted(set(numbers))
     assert numbers[-1] - numbers[0] > len(numbers)

@@ -141,6 +141,21 @@ def test_a_subscriber_outlasts_a_stop_a_silence_and_an_oversize_message(monkeypa
             repeat(sockets, "end", {"reason": "finished"}, lambda: not reader.is_alive())
 
 
+def test_imu_samples_are_wanted_only_while_a_subscription_covers_them():
+    with public_sockets() as sockets, zmq.Context.instance().socket(zmq.SUB) as subscriber:
+        subscriber.connect(sockets.publishes_on)
+        for change, topic, wanted in [
+            (subscriber.subscribe, "prediction", False),
+            (subscriber.subscribe, "imu", True),
+            (subscriber.subscribe, "", True),
+            (subscriber.unsubscribe, "imu", True),
+            (subscriber.unsubscribe, "", False),
+        ]:
+            change(topic)
+            assert sockets.stream.poll(60_000)
+            assert sockets.imu_is_wanted() == wanted
+
+
 def test_a_stream_of_another_kind_is_named_as_such():
     with zmq.Context() as context, context.socket(zmq.XPUB) as other:
         other.bind(ANY_PORT)

@@ -19,9 +19,10 @@ from edge.runtime.options import RunOptions
 from edge.runtime.plan import SUPERVISOR, Launch, Plan
 from edge.runtime.planning import with_links
 from edge.runtime.topics import Start
-from edge.runtime.wire import MAX_BODY_BYTES, BadMessage, decode, encode
+from edge.runtime.wire import MAX_BODY_BYTES, BadMessage, Encoder, decode
 from edge.settings import Settings
 
+encode = Encoder().encode
 STAMP = Stamp("a.mp4", "main", 3, 0.1)
 STAMPS = st.builds(Stamp, st.text(), st.text(), st.integers(0, 2**40), st.floats(allow_nan=False))
 ARRAYS = arrays(st.sampled_from([np.uint8, np.float32, np.float64, np.bool_]), array_shapes(min_side=0))
@@ -44,6 +45,15 @@ def test_an_array_comes_back_equal_and_fit_for_compiled_code(array):
     pixels = _sent(Frame(STAMP, pixels=array.T)).pixels
     np.testing.assert_array_equal(pixels, array.T, strict=True)
     assert pixels.flags.carray
+
+
+def test_arrays_of_odd_sizes_share_one_buffer():
+    odd = np.arange(9, dtype=np.uint8).reshape(3, 3)
+    parts = encode((Crop(odd, POINTS), Frame(STAMP, b"jpeg"), POINTS[::2]))
+    crop, frame, every_other = decode(parts)
+    assert (len(parts), frame.jpeg) == (2, b"jpeg")
+    for sent, received in ((odd, crop.pixels), (POINTS, crop.points), (POINTS[::2], every_other)):
+        np.testing.assert_array_equal(received, sent, strict=True)
 
 
 def test_a_plan_keeps_its_paths_and_devices():

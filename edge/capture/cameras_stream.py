@@ -30,6 +30,7 @@ class Splitter:
         self._began = 0.0
         self._checked = 0  # 0 until `pending` opens with a JPEG's start
         self._in_scan = False
+        self._header = b""  # of the last frame, which a camera repeats
 
     def feed(self, chunk: bytes, now: float) -> list[Shot]:
         """The frames that `chunk` completes, each with the time at which it began to arrive."""
@@ -60,6 +61,8 @@ class Splitter:
 
     def _pass_header(self) -> bool:
         """Step to the scan, past any thumbnail's markers, or to damage. False if more bytes are needed."""
+        if not self._in_scan and self._header and self.pending.startswith(self._header):
+            self._checked, self._in_scan = len(self._header), True
         while not self._in_scan:
             if len(self.pending) < self._checked + 4:
                 return False
@@ -74,7 +77,8 @@ class Splitter:
             if inner >= 0 and self.pending.find(END_OF_IMAGE, inner, end) < 0:
                 break
             self._checked = end
-            self._in_scan = kind == _START_OF_SCAN
+            if kind == _START_OF_SCAN:
+                self._in_scan, self._header = True, bytes(self.pending[:end])
         return True
 
     def _drop(self, count: int) -> None:

@@ -1,5 +1,7 @@
 """Which face of a camera a resting face belongs to."""
 
+from typing import Any
+
 import numpy as np
 
 from edge.messages import Array, Face, Scene
@@ -27,6 +29,16 @@ class RestingFace:
 
     def capture_from(self, time: float) -> None:
         self._asked, self._captured = time, []
+
+    def saved(self) -> tuple[Any, ...]:
+        """Plain values for `restore`. A capture that is under way begins again."""
+        features = None if self.features is None else (self.features.tobytes(), self.features.dtype.str)
+        return features, self.face, tuple(self._bystanders), self._asked
+
+    def restore(self, saved: tuple[Any, ...]) -> None:
+        features, self.face, bystanders, self._asked = saved
+        self.features = None if features is None else np.frombuffer(*features)
+        self._bystanders = set(bystanders)
 
     def update(self, scene: Scene) -> None:
         self._capture(scene)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass
+from typing import Any
 
 from edge.classification.imu_join import orientation_at
 from edge.classification.resting import RestingFace
@@ -41,6 +42,14 @@ class ClassificationStage:
             self._identified[event.camera].append(event)
         elif event.command == "calibrate":
             self._calibrations.append(event.time)
+
+    def resting_faces(self) -> dict[str, tuple[Any, ...]]:
+        """Each camera's, in plain values, with which `restore` lets another stage carry on."""
+        return {camera: resting.saved() for camera, resting in self._resting.items()}
+
+    def restore(self, resting_faces: dict[str, tuple[Any, ...]]) -> None:
+        for camera, saved in resting_faces.items():
+            self._resting[camera].restore(saved)
 
     def step(self, scene: Scene) -> list[Row]:
         people, resting = self._people.of(scene), self._resting[scene.stamp.camera]

@@ -23,17 +23,15 @@ def classify(node: Node) -> None:
     stages.classification(Layout(node.plan.settings))  # A wrong --neutral fails before the run begins.
     node.listen(Scene, ImuSample, Control, Verdict, Stamp)
     node.memory.update(calibrates=stages.model.recipe.neutral_weight is not None, models=_hashes(stages))
-    if node.memory.pop("calibrated", False):
-        node.problem = "The calibration was lost in a restart. Calibrate again."
     stage = stages.classification(node.plan.layout(node.start()))
+    stage.restore(node.memory.get("resting", {}))
+    node.remember = lambda: {"resting": stage.resting_faces()}
     for message in _in_file_order(node) if node.plan.options.fast else _as_they_come(node):
         if isinstance(message, Scene):
             node.send(Result(message.stamp, tuple(stage.step(message))), message.stamp.camera)
             node.count(message.stamp.time)
         else:
             stage.note(message)
-            if _is_calibration(message):
-                node.memory["calibrated"], node.problem = True, None
 
 
 def _hashes(stages: Stages) -> dict[str, str]:

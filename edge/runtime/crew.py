@@ -40,7 +40,8 @@ class Crew:
 
     def admit(self, origin: Origin) -> None:
         """Let each waiting process begin, once its links to the living ones are up."""
-        for child in self._linked(child for child in self.children.values() if child.waiting):
+        waiting = [child for child in self.children.values() if child.waiting]
+        for child in waiting and self._linked(waiting):
             child.admitted = True
             self._outbox.send(Start(child.process.name, origin, self.memory("classification")["models"]))
 

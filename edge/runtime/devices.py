@@ -4,7 +4,6 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from itertools import pairwise
 from statistics import median
 from typing import Any
 
@@ -46,22 +45,23 @@ class FrameCounter:
 
     def __init__(self, memory: dict[str, Any], fps: float) -> None:
         self._memory, self._fps = memory, fps
-        self._times: deque[float] = deque(maxlen=30)
+        self._intervals: deque[float] = deque(maxlen=29)
 
     def count(self, at: float, reopened: bool) -> tuple[int, int]:
         """The frame's number, and how many were missed before it."""
-        memory, times, missed = self._memory, self._times, 0
+        memory, intervals, missed = self._memory, self._intervals, 0
         if memory:
             elapsed, rate = at - memory["time"], memory["rate"]
             if reopened:  # Never too few, since a dead process may have gone on after its last heartbeat.
                 missed = math.ceil(elapsed * max(self._fps, rate))
-                times.clear()
-            elif elapsed > _HICCUP and elapsed * rate > 3:
-                missed = round(elapsed * rate) - 1
-        times.append(at)
+                intervals.clear()
+            else:
+                intervals.append(elapsed)
+                if elapsed > _HICCUP and elapsed * rate > 3:
+                    missed = round(elapsed * rate) - 1
         rate = memory.get("rate", 0.0)
-        if len(times) > 3:  # The median, or one gap would lower the rate and so hide the next.
-            rate = 1 / max(median(later - earlier for earlier, later in pairwise(times)), 1 / self._fps)
+        if len(intervals) >= 3:  # The median, or one gap would lower the rate and so hide the next.
+            rate = 1 / max(median(intervals), 1 / self._fps)
         memory.update(frame=memory.get("frame", -1) + 1 + missed, time=at, rate=rate)
         return memory["frame"], missed
 

@@ -11,14 +11,16 @@ from typing import Any
 import zmq
 
 from edge.runtime.topics import TOPICS
-from edge.runtime.wire import MAX_BUFFER_BYTES, decode, encode
+from edge.runtime.wire import MAX_BUFFER_BYTES, Encoder, decode
 
 # A subscriber also subscribes to its own name. This sign sorts after all topics, so that name arrives last.
 _HELLO = b"~"
+# The topic shares a part with the body, since each part costs a call. Between them stands a byte that no
+# text has, and then the number of parts that follow.
+_END_OF_TOPIC = b"\xff"
 _BATCH = 256
 _RECONNECT_MS = 50
 _LONGEST_FOLDER = 64  # An ipc path has room for about 100 bytes.
-_EVENTS, _READABLE, _MORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.SNDMORE)
 
 
 @contextmanager
@@ -39,8 +41,15 @@ def private_endpoints(folder: str, names: Iterable[str]) -> dict[str, str]:
     return endpoints
 
 
-def readable(link: zmq.Socket[bytes]) -> bool:
-    return bool(link.get(_EVENTS) & _READABLE)  # type: ignore[operator]
+def poller_of(*sockets: zmq.Socket[bytes]) -> zmq.Poller:
+    poller = zmq.Poller()
+    for readable in sockets:
+        poller.register(readable, zmq.POLLIN.value)
+    return poller
+
+
+def _topic(kind: type, camera: str) -> bytes:
+    return TOPICS[kind] + f"{camera}/".encode() if camera else TOPICS[kind]
 
 
 class Publisher:
@@ -49,28 +58,33 @@ class Publisher:
     def __init__(self, name: str, endpoint: str, depth: int = 1000) -> None:
         self._name = name
         self._sent: Counter[bytes] = Counter()
-        self._subscriptions: set[bytes] = set()
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.XPUB)
-        self._socket.set(zmq.SNDHWM, depth)
-        self._socket.bind(endpoint)
+        self._listeners: set[str] = set()
+        self._encoder = Encoder()
+        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.XPUB)
+        self.socket.set(zmq.SNDHWM, depth)
+        self.socket.bind(endpoint)
+        self._poller = poller_of(self.socket)
 
     def send(self, message: Any, camera: str = "") -> None:
-        topic = TOPICS[type(message)] + (f"{camera}/".encode() if camera else b"")
+        topic = _topic(type(message), camera)
         self._sent[topic] += 1
-        *parts, last = topic, *encode((self._name, self._sent[topic], message))
-        for part in parts:
-            self._socket.send(part, _MORE)
-        self._socket.send(last)
+        body, *buffers = self._encoder.encode((self._name, self._sent[topic], message))
+        head = b"%b%b%c%b" % (topic, _END_OF_TOPIC, len(buffers), body)
+        if buffers:
+            self.socket.send(head, zmq.SNDMORE)
+        self.socket.send(buffers[0] if buffers else head)
 
     def listeners(self) -> tuple[str, ...]:
         """The names of the subscribers whose subscriptions have arrived."""
-        while readable(self._socket):
-            notice = self._socket.recv()
-            (self._subscriptions.add if notice[0] else self._subscriptions.discard)(notice[1:])
-        return tuple(sorted(name[1:-1].decode() for name in self._subscriptions if name.startswith(_HELLO)))
+        while self._poller.poll(0):
+            notice = self.socket.recv()
+            if notice.startswith(_HELLO, 1):
+                name = notice[2:-1].decode()
+                (self._listeners.add if notice[0] else self._listeners.discard)(name)
+        return tuple(sorted(self._listeners))
 
     def close(self, linger: float = 0) -> None:
-        self._socket.close(int(linger * 1000))
+        self.socket.close(int(linger * 1000))
 
 
 class Subscriber:
@@ -84,8 +98,7 @@ class Subscriber:
         self.socket.set(zmq.RCVHWM, depth)
         self.socket.set(zmq.MAXMSGSIZE, MAX_BUFFER_BYTES)
         self.socket.set(zmq.RECONNECT_IVL, _RECONNECT_MS)
-        self._poller = zmq.Poller()
-        self._poller.register(self.socket, zmq.POLLIN)
+        self._poller = poller_of(self.socket)
         self.connect(endpoints)
 
     def connect(self, endpoints: Iterable[str], name: str = "") -> None:
@@ -96,9 +109,7 @@ class Subscriber:
             self.socket.connect(endpoint)
 
     def listen(self, *kinds: type, camera: str = "") -> None:
-        for topic in {
-            TOPICS[kind] + (f"{camera}/".encode() if camera else b"") for kind in kinds
-        } - self._topics:
+        for topic in {_topic(kind, camera) for kind in kinds} - self._topics:
             self._topics.add(topic)
             self.socket.subscribe(topic)
 
@@ -111,13 +122,11 @@ class Subscriber:
     def receive(self, timeout: float) -> list[Any]:
         """The messages that are waiting, or that come first within `timeout` seconds."""
         messages: list[Any] = []
-        if timeout > 0 and not self._poller.poll(int(timeout * 1000) + 1):
-            return messages
-        while len(messages) < _BATCH and readable(self.socket):
-            topic, parts = self.socket.recv(), [self.socket.recv(copy=False)]
-            while parts[-1].more:
-                parts.append(self.socket.recv(copy=False))
-            sender, number, message = decode([part.buffer for part in parts])
+        wait = int(timeout * 1000) + 1 if timeout > 0 else 0
+        while len(messages) < _BATCH and self._poller.poll(0 if messages else wait):
+            topic, _, rest = self.socket.recv().partition(_END_OF_TOPIC)
+            buffers = [self.socket.recv(copy=False).buffer] if rest[0] else []
+            sender, number, message = decode([rest[1:], *buffers])
             self.lost += max(0, number - self._seen.get((sender, topic), number) - 1)
             self._seen[sender, topic] = number
             messages.append(message)

@@ -1,20 +1,22 @@
 """One process's side of a run: its links, its heartbeat, its start and its end."""
 
 import gc
+import math
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from edge.messages import Origin
-from edge.runtime.links import Publisher, Subscriber
+from edge.runtime.links import Publisher, Subscriber, poller_of
 from edge.runtime.plan import SUPERVISOR, Launch, processes
 from edge.runtime.topics import End, Start, Status, Stop
 
 HEARTBEAT = 0.25
 PATIENCE = 1.25
-_WHILE_WAITING = 0.03
+_LATE_BEAT = 0.05  # A heartbeat waits this long for other work, to spare a wake-up of its own.
+_REPEAT_END = 0.03
 _RATE_WINDOW = 2.0
 _QUEUED_PICTURES = 64
 _FAREWELL = 2.0
@@ -23,7 +25,8 @@ _FAREWELL = 2.0
 class Node:
     """`state`, `problem`, `drops` and `patience` go out with each heartbeat, and so does `memory`.
 
-    A `failure` in the memory makes the run end with that message and exit code 1.
+    `remember` gives what to add to the memory just before. A `failure` in it makes the run end with that
+    message and exit code 1.
     """
 
     origin: Origin
@@ -34,6 +37,7 @@ class Node:
         self.process = processes(self.plan)[launch.name]
         self.state, self.patience, self.drops = "waiting", PATIENCE, 0
         self.problem: str | None = None
+        self.remember: Callable[[], dict[str, Any]] = dict
         self.ended = False
         self._following = set(self.process.follows) or {SUPERVISOR}
         self._work: deque[tuple[float, float]] = deque()
@@ -53,9 +57,11 @@ class Node:
             name, links[name], 0 if self.plan.options.fast and name == "source" else depth
         )
         self._inbox.connect((links[sender] for sender in self.process.senders), name)
+        news = poller_of(self._inbox.socket, self._outbox.socket)  # A new listener is told of at once.
         while self.state == "waiting":
             self.beat()
-            for message in self._inbox.receive(_WHILE_WAITING):
+            news.poll(int(HEARTBEAT * 1000))
+            for message in self._inbox.receive(0):
                 if not isinstance(message, Start):
                     self._early.append(message)
                 elif message.process == name:
@@ -69,15 +75,15 @@ class Node:
     def send(self, message: Any, camera: str = "") -> None:
         self._outbox.send(message, camera)
 
-    def receive(self, timeout: float = HEARTBEAT) -> list[Any]:
+    def receive(self, timeout: float = math.inf) -> list[Any]:
         """The waiting messages, oldest first. It returns early for a heartbeat, and sets `ended`."""
-        wait = min(timeout, self._next_beat - time.monotonic())
+        wait = min(timeout, self._next_beat + _LATE_BEAT - time.monotonic())
         arrived, self._early = self._early or self._inbox.receive(wait), []
         if time.monotonic() >= self._next_beat:
             self.beat()
         messages = []
         for message in arrived:
-            if isinstance(message, End | Stop):
+            if isinstance(message, (End, Stop)):
                 self._following.discard(message.process if isinstance(message, End) else SUPERVISOR)
                 self.ended = not self._following
             elif not isinstance(message, Start):
@@ -106,6 +112,7 @@ class Node:
         # A stream that has stopped must not keep showing its last rate.
         span = max(span, now - HEARTBEAT - work[0][0]) if work else 0
         timely = work and not self.plan.options.fast
+        self.memory.update(self.remember())
         self.send(
             Status(
                 self.process.name,
@@ -131,5 +138,5 @@ class Node:
             self.send(End(name))
             if followers.isdisjoint(self._outbox.listeners()):
                 break
-            time.sleep(_WHILE_WAITING)
+            time.sleep(_REPEAT_END)
         self._outbox.close(_FAREWELL)

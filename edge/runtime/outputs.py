@@ -23,14 +23,16 @@ class Sockets:
     def __init__(self, plan: Plan, cleanup: ExitStack) -> None:
         options, keys = plan.options, plan.options.keys
         context = admit_listed_clients(keys, cleanup) if keys else cleanup.enter_context(zmq.Context())
-        self._stream, self.public_control, self.private_control = (
-            cleanup.enter_context(context.socket(kind)) for kind in (zmq.PUB, zmq.ROUTER, zmq.ROUTER)
+        self.stream, self.public_control, self.private_control = (
+            cleanup.enter_context(context.socket(kind)) for kind in (zmq.XPUB, zmq.ROUTER, zmq.ROUTER)
         )
-        for socket in (self._stream, self.public_control, self.private_control):
+        for socket in (self.stream, self.public_control, self.private_control):
             socket.linger, socket.sndhwm = _FAREWELL_MS, _QUEUED
-        self._stream.bind(plan.stream)
+        self._imu_prefixes: set[bytes] = set()
+        self._pack = msgpack.Packer(unicode_errors="backslashreplace").pack
+        self.stream.bind(plan.stream)
         self.private_control.bind(plan.control)
-        self.publishes_on = bind(self._stream, options.publish, "--publish", keys)
+        self.publishes_on = bind(self.stream, options.publish, "--publish", keys)
         try:
             self.marks_on = bind(self.public_control, options.control or CONTROL, "--control", keys)
         except InUse:
@@ -39,10 +41,19 @@ class Sockets:
                 raise
             self.marks_on = bind(self.public_control, "tcp://127.0.0.1:*", "--control", keys)
 
+    def imu_is_wanted(self) -> bool:
+        """Take the notice that is waiting on `stream`: a topic's first subscriber came, or its last left."""
+        notice = self.stream.recv()
+        if b"\1imu".startswith(notice):
+            self._imu_prefixes.add(notice[1:])
+        elif b"\0imu".startswith(notice):
+            self._imu_prefixes.discard(notice[1:])
+        return bool(self._imu_prefixes)
+
     def publish(self, topic: str, body: dict[str, Any]) -> None:
-        packed = msgpack.packb(body, unicode_errors="backslashreplace")
-        self._stream.send(topic.encode(), zmq.SNDMORE)
-        self._stream.send(packed)
+        packed = self._pack(body)
+        self.stream.send(topic.encode(), zmq.SNDMORE)
+        self.stream.send(packed)
 
     def relay(self, message: object) -> None:
         """Publish an inner message, if it is one that the stream carries."""

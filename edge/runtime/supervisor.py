@@ -11,8 +11,6 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any, TextIO
 
-import zmq
-
 from edge.capture.leds import lit
 from edge.capture.rig import Rig
 from edge.errors import EdgeError
@@ -23,7 +21,7 @@ from edge.runtime.control import Desk
 from edge.runtime.crew import Crew
 from edge.runtime.discovery import RunInfo, advertised
 from edge.runtime.health import Monitor
-from edge.runtime.links import Publisher, Subscriber, private_folder
+from edge.runtime.links import Publisher, Subscriber, poller_of, private_folder
 from edge.runtime.options import RunOptions
 from edge.runtime.outputs import RowFile, Sockets
 from edge.runtime.plan import SUPERVISOR, Plan
@@ -75,7 +73,7 @@ class Supervisor:
         self._sockets = Sockets(plan, cleanup)
         self._outbox = cleanup.enter_context(closing(Publisher(SUPERVISOR, plan.links[SUPERVISOR])))
         self._inbox = cleanup.enter_context(closing(Subscriber(depth=10_000)))
-        self._inbox.listen(Status, Result, ImuSample, Control, Answer, End)
+        self._inbox.listen(Status, Result, Control, Answer, End)
         self._inbox.connect(link for name, link in plan.links.items() if name != SUPERVISOR)
         self._rows = cleanup.enter_context(closing(RowFile(plan, say)))
         self._crew = Crew(plan, self._outbox, say)
@@ -88,16 +86,18 @@ class Supervisor:
         say(f"Publishing on {self._sockets.publishes_on}; markers go to {self._sockets.marks_on}")
 
     def _loop(self) -> None:
-        poller, next_tick = zmq.Poller(), 0.0
-        for socket in (self._inbox.socket, self._sockets.public_control, self._sockets.private_control):
-            poller.register(socket, zmq.POLLIN)
+        inbox, sockets, next_tick = self._inbox, self._sockets, 0.0
+        poller = poller_of(inbox.socket, sockets.stream, sockets.public_control, sockets.private_control)
         while True:
             for socket, _ in poller.poll(max(0, int((next_tick - time.monotonic()) * 1000) + 1)):
-                if socket is self._inbox.socket:
-                    for message in self._inbox.receive(0):
+                if socket is inbox.socket:
+                    for message in inbox.receive(0):
                         self._hear(message)
+                elif socket is sockets.stream:
+                    # The samples would be a third of all that wakes us.
+                    (inbox.listen if sockets.imu_is_wanted() else inbox.mute)(ImuSample)
                 else:
-                    self._desk.serve(socket, public=socket is self._sockets.public_control)
+                    self._desk.serve(socket, public=socket is sockets.public_control)
             if time.monotonic() >= next_tick:
                 if self._tick():
                     return

@@ -12,7 +12,7 @@ import psutil
 
 from edge.runtime.plan import Launch, Plan, Process
 from edge.runtime.topics import Status
-from edge.runtime.wire import encode
+from edge.runtime.wire import Encoder
 
 _BACKOFF = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0)
 _RECOVERED = 2.0  # After running for so many seconds, a process starts again at the shortest backoff.
@@ -54,7 +54,7 @@ class Child:
         self._began: float | None = None
         self.admitted = self._stuck = False
         assert self._popen.stdin
-        (launch,) = encode(Launch(self._plan, name, self.restarts, self.memory))
+        (launch,) = Encoder().encode(Launch(self._plan, name, self.restarts, self.memory))
         with suppress(BrokenPipeError):  # Its death is reported like any other.
             self._popen.stdin.write(launch.hex().encode() + b"\n")
 

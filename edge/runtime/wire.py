@@ -1,12 +1,13 @@
-"""A message as bytes: a msgpack body, and a raw buffer for each picture or array.
+"""A message as bytes: a msgpack body and, if it has pictures or arrays, one raw buffer that holds them all.
 
-A dataclass travels as a list of its tag and its fields. Only the types in the table can be built, so
-unlike a pickle, a message cannot run code.
+A dataclass travels as a map from its number in the table to its fields. Only the types in the table can be
+built, so unlike a pickle, a message cannot run code.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import msgpack
 
 from edge.capture.rig import CameraSettings, ImuSettings, LedSettings, Rig
 from edge.errors import EdgeError
-from edge.messages import Array, Crop, Face, Identified, Origin, View
+from edge.messages import Array, Crop, Face, Frame, Identified, Origin, View
 from edge.runtime.options import RunOptions
 from edge.runtime.plan import Launch, Plan
 from edge.runtime.topics import TOPICS
@@ -26,72 +27,106 @@ MAX_BODY_BYTES = 2**22
 _PARTS = (Face, Crop, View, Identified, Origin)
 _PLANS = (Launch, Plan, Settings, RunOptions, Rig, CameraSettings, ImuSettings, LedSettings)
 _TYPES: tuple[type, ...] = (*TOPICS, *_PARTS, *_PLANS)
-_ARRAY, _BYTES, _PATH = (msgpack.ExtType(code, b"") for code in range(125, 128))
-_LAYOUTS = {
-    kind: (msgpack.ExtType(code, b""), [field.name for field in fields(kind)])
-    for code, kind in enumerate(_TYPES)
-}
+_ARRAY, _JPEG, _PATH = -1, -2, -3
+_ALIGNMENT = 8
+
+
+def _values_of(kind: type) -> Callable[[Any], Any]:
+    names = [field.name for field in fields(kind)]
+    return attrgetter(*names) if len(names) > 1 else lambda item: [getattr(item, name) for name in names]
+
+
+_LAYOUTS = {kind: (number, _values_of(kind)) for number, kind in enumerate(_TYPES)}
 
 
 class BadMessage(EdgeError):
     """Bytes that are no message, or a message past the limits."""
 
 
-def encode(value: Any) -> list[Any]:
-    """The body, then the buffers."""
-    buffers: list[Any] = []
+class Encoder:
+    """For one thread. It is kept between messages, since making a packer costs as much as using it."""
 
-    def raw(tag: Any, buffer: Any, *shape: Any) -> list[Any]:
-        if (size := memoryview(buffer).nbytes) > MAX_BUFFER_BYTES:
-            raise BadMessage(
-                f"A picture of {size >> 20} MB is past the limit of {MAX_BUFFER_BYTES >> 20} MB."
-            )
-        buffers.append(buffer)
-        return [tag, len(buffers), *shape]
+    def __init__(self) -> None:
+        # A file's name need not be valid Unicode.
+        self._packer = msgpack.Packer(default=self._flatten, unicode_errors="surrogateescape")
+        self._pieces: list[Any] = []
+        self._size = 0
 
-    def flatten(item: Any) -> Any:
+    def encode(self, value: Any) -> list[Any]:
+        """The body, and then the buffer if there is one."""
+        self._pieces, self._size = [], 0
+        body = self._packer.pack(value)
+        pieces, self._pieces = self._pieces, []
+        _refuse_oversize("message", len(body), MAX_BODY_BYTES)
+        _refuse_oversize("picture", self._size, MAX_BUFFER_BYTES)
+        return [body, b"".join(pieces)] if len(pieces) > 1 else [body, *pieces]
+
+    def _flatten(self, item: Any) -> Any:
         if layout := _LAYOUTS.get(type(item)):
-            values = (getattr(item, name) for name in layout[1])
-            return [layout[0], *(raw(_BYTES, v) if type(v) is bytes else v for v in values)]
+            number, values_of = layout
+            if type(item) is Frame and item.jpeg:
+                return {number: (item.stamp, {_JPEG: self._place(item.jpeg, len(item.jpeg))}, item.pixels)}
+            return {number: values_of(item)}
         if isinstance(item, Path):
-            return [_PATH, str(item)]
+            return {_PATH: str(item)}
         numpy = sys.modules["numpy"]  # Whoever made this value has loaded it; the others never do.
         if isinstance(item, numpy.generic):
             return item.item()
-        return raw(_ARRAY, numpy.ascontiguousarray(item), item.dtype.str, item.shape)
+        return {
+            _ARRAY: (*self._place(numpy.ascontiguousarray(item), item.nbytes), item.dtype.str, item.shape)
+        }
 
-    # A file's name need not be valid Unicode.
-    body = msgpack.packb(value, default=flatten, unicode_errors="surrogateescape")
-    if len(body) > MAX_BODY_BYTES:
-        raise BadMessage(f"A message of {len(body) >> 20} MB is past the limit of {MAX_BODY_BYTES >> 20} MB.")
-    return [body, *buffers]
+    def _place(self, piece: Any, size: int) -> tuple[int, int]:
+        """Add a piece to the buffer, and give its start and end."""
+        if padding := -self._size % _ALIGNMENT:
+            self._pieces.append(bytes(padding))
+        self._pieces.append(piece)
+        start = self._size + padding
+        self._size = start + size
+        return start, self._size
 
 
 def decode(parts: Sequence[Any]) -> Any:
-    """The inverse of `encode`, except that lists come back as tuples."""
+    """The inverse of `Encoder.encode`, except that lists come back as tuples."""
 
-    def build(items: tuple[Any, ...]) -> Any:
-        if not items or type(tag := items[0]) is not msgpack.ExtType:
-            return items
-        if tag == _ARRAY:
-            return _array(parts[items[1]], *items[2:])
-        if tag == _BYTES:
-            return bytes(parts[items[1]])
-        return (Path if tag == _PATH else _TYPES[tag.code])(*items[1:])
+    def build(mapping: dict[Any, Any]) -> Any:
+        if len(mapping) != 1:
+            return mapping
+        ((number, values),) = mapping.items()
+        if type(number) is not int:
+            return mapping
+        if number >= 0:
+            return _TYPES[number](*values)
+        if number == _PATH:
+            return Path(values)
+        piece = parts[1][values[0] : values[1]]
+        if len(piece) != values[1] - values[0]:
+            raise ValueError("its buffer is too short")
+        return _array(piece, *values[2:]) if number == _ARRAY else bytes(piece)
 
     try:
-        if len(parts[0]) > MAX_BODY_BYTES:
-            raise ValueError(f"its body is past the limit of {MAX_BODY_BYTES >> 20} MB")
-        return msgpack.unpackb(parts[0], use_list=False, list_hook=build, unicode_errors="surrogateescape")
+        _refuse_oversize("message", len(parts[0]), MAX_BODY_BYTES)
+        return msgpack.unpackb(
+            parts[0],
+            use_list=False,
+            strict_map_key=False,
+            object_hook=build,
+            unicode_errors="surrogateescape",
+        )
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise BadMessage(f"A message cannot be read: {error}") from error
 
 
-def _array(buffer: Any, dtype: str, shape: tuple[int, ...]) -> Array:
+def _refuse_oversize(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise BadMessage(f"A {what} of {size >> 20} MB is past the limit of {limit >> 20} MB.")
+
+
+def _array(piece: Any, dtype: str, shape: tuple[int, ...]) -> Array:
     import numpy as np
 
     if dtype[1] not in "buif" or not dtype[2:].isdecimal():
         raise ValueError(f"arrays hold numbers, not {dtype!r}")
-    array = np.frombuffer(buffer, dtype).reshape(shape)
+    array = np.ndarray(shape, dtype, piece)
     # Compiled code expects arrays that are aligned, and would be compiled again for read-only ones.
     return array if array.flags.behaved else array.copy()
