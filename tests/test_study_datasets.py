@@ -8,7 +8,7 @@ from study_takes import write_take
 from edge.errors import EdgeError
 from edge.recording.header import Take as Label
 from edge.study.dataset import Clip, Take, load_dataset
-from edge.study.timeline import Timeline, expressive_frames, faults_of, paired_frames
+from edge.study.timeline import Timeline, expressive_frames, label_faults, paired_frames
 from edge.study.unseen import training_people
 
 BLANK = [np.zeros((16, 16, 3), np.uint8)]
@@ -118,7 +118,7 @@ def test_the_held_interval_or_else_the_helmets_apex_chooses_the_frames():
     assert chosen(start=0.1, end=0.2) == [[1, 2], [1]]
     assert chosen(start=0.12, end=0.12) == [[1], [0]]
     assert chosen(start=30.0) == [[], []]
-    assert "frames run from 0 to 0.5 s" in faults_of(take_of(start=30.0), both)[0]
+    assert "frames run from 0 to 0.5 s" in label_faults(take_of(start=30.0), both)[0]
     assert paired_frames(take_of(), *both.values()).tolist() == [[1, 0], [2, 1], [3, 2], [5, 4]]
 
 

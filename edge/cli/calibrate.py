@@ -5,8 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edge.cli import new_app
-from edge.cli.options import Force, Models
-from edge.errors import UsageError
+from edge.cli.options import Force, Models, refuse_recording_name
 from edge.settings import Settings
 from edge.storage import refuse_existing
 
@@ -23,8 +22,7 @@ def calibrate(
     """Save a person's resting face: the largest face in INPUT, which must be at rest throughout."""
     from edge.pipeline import read_calibration
 
-    if out.suffix.lower() == ".mcap":
-        raise UsageError(f"{out} is a recording's name. Call the calibration {out.stem}.npz.")
+    refuse_recording_name(out, ".npz")
     refuse_existing(out, force)
     calibration = read_calibration(source, Settings(models=models))
     calibration.save(out)

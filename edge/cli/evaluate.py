@@ -6,7 +6,7 @@ from typer import Option
 
 from edge.cli import new_app
 from edge.cli.options import Force
-from edge.cli.study_flags import Dataset, FolderRate, refuse_unwritable, with_work
+from edge.cli.study_flags import Dataset, FolderRate, refuse_unwritable, tidy_cache, with_work
 from edge.errors import EdgeError, UsageError, unknown
 
 app = new_app()
@@ -68,11 +68,7 @@ def evaluate(
     tables = [part for part in report.parts if isinstance(part, Table)]
     main = next((table for table in tables if table.name == "table2"), tables[0])
     print(f"{main.title} ({main.unit}{', simulated data' * report.simulated})\n\n{as_markdown(main)}")
-    print(
-        *report.notes,
-        f"Wrote {out / PAGE}. Tracked faces are cached in {work.cache.folder}.",
-        sep="\n",
-        file=sys.stderr,
-    )
+    print(*report.notes, f"Wrote {out / PAGE}.", sep="\n", file=sys.stderr)
+    tidy_cache(work)
     if report.faults:
         raise EdgeError("\n  ".join(["Some inputs could not be used in full:", *report.faults]))

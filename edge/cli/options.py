@@ -19,6 +19,12 @@ Models = Annotated[
 ]
 
 
+def refuse_recording_name(out: Path, suffix: str) -> None:
+    """Not even --force overwrites a recording."""
+    if out.suffix.lower() == ".mcap":
+        raise UsageError(f"{out} is a recording's name. Call the file {out.stem}{suffix}.")
+
+
 def flags(parameter: str, build: Command) -> Callable[[Command], Command]:
     """Give a command the flags of `build`, and pass it what `build` returns as `parameter`."""
     shared = inspect.signature(build).parameters

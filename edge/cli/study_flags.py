@@ -1,13 +1,18 @@
 """Flags that `evaluate` and `train` share."""
 
+import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from edge.cli.batch_flags import Scheduler
 from edge.cli.options import Models, flags
 from edge.errors import EdgeError
+
+if TYPE_CHECKING:
+    from edge.study.work import Work
 
 Dataset = Annotated[
     Path, Argument(metavar="DATASET", help="A folder of recordings, a labels CSV, or SNaP-2DFe's folder.")
@@ -27,6 +32,17 @@ def refuse_unwritable(path: Path) -> None:
         raise EdgeError(f"{path} cannot be written: {error.strerror}.") from error
 
 
+def tidy_cache(work: "Work") -> None:
+    """Only after the work, so that a study that is taken up again still finds its entries."""
+    from edge.study.cache import KEPT_DAYS
+
+    work.cache.prune()
+    print(
+        f"Tracked faces are cached in {work.cache.folder}, until unused for {KEPT_DAYS} days.",
+        file=sys.stderr,
+    )
+
+
 def _work(
     cache: Annotated[
         Path | None,
@@ -34,8 +50,8 @@ def _work(
     ] = None,
     models: Models = None,
     jobs: Annotated[int, Option(metavar="N", min=0, help="Processes to use; 0 for every core.")] = 0,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")] = None,
-) -> Any:
+    scheduler: Scheduler = None,
+) -> "Work":
     from edge.study.work import plan_work
 
     return plan_work(cache, models, jobs, scheduler)

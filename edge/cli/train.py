@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from edge.cli import new_app
-from edge.cli.options import Force
-from edge.cli.study_flags import Dataset, FolderRate, refuse_unwritable, with_work
+from edge.cli.options import Force, refuse_recording_name
+from edge.cli.study_flags import Dataset, FolderRate, refuse_unwritable, tidy_cache, with_work
 from edge.errors import UsageError
 from edge.storage import refuse_existing
 
@@ -32,6 +32,7 @@ def train(
     """Train a classifier on your own data, and print its accuracy on people that it has not seen."""
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Name the model's file, such as {out / 'mine.onnx'}.")
+    refuse_recording_name(out, ".onnx")
     refuse_existing(out, force)
     refuse_unwritable(out)
     from edge.study.dataset import load_dataset
@@ -44,3 +45,4 @@ def train(
     for note in trained.notes:
         print(note, file=sys.stderr)
     print(f"Wrote {out}, which knows {', '.join(trained.recipe.classes)}.", file=sys.stderr)
+    tidy_cache(work)

@@ -2,8 +2,12 @@
 
 import hashlib
 import json
+import os
+import re
+import time
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +20,10 @@ from edge.messages import Array
 from edge.storage import replacing
 
 Arrays: TypeAlias = dict[str, Array]
+
+KEPT_DAYS = 30
+# Entries, and the drafts of a killed writer. --cache may name a folder that holds other files too.
+_OURS = re.compile(r"([0-9a-f]{64}|\.draft-[0-9a-f]{32})\.(npz|crops)")
 
 
 def key_of(*parts: object) -> str | None:
@@ -50,7 +58,7 @@ def _file_hash(path: Path, *stamps: int) -> str:
 
 @dataclass(frozen=True)
 class Cache:
-    """An entry whose key is None is never stored."""
+    """An entry whose key is None is never stored. A file's date is that of its last use."""
 
     folder: Path
 
@@ -61,8 +69,10 @@ class Cache:
     def load(self, key: str | None) -> Arrays | None:
         if key is None:
             return None
+        path = self.folder / f"{key}.npz"
         try:
-            with (self.folder / f"{key}.npz").open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            os.utime(path)
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 return dict(stored)
         except (FileNotFoundError, ValueError, EOFError, zipfile.BadZipFile):
             return None
@@ -77,6 +87,14 @@ class Cache:
         if arrays is None:
             self.save(key, arrays := compute())
         return arrays
+
+    def prune(self) -> None:
+        """Delete what no study has used for KEPT_DAYS: a key does not tell which code or data made it."""
+        oldest = time.time() - KEPT_DAYS * 24 * 3600
+        for path in self.folder.glob("*"):
+            with suppress(FileNotFoundError):  # another run is pruning too
+                if _OURS.fullmatch(path.name) and path.stat().st_mtime < oldest:
+                    path.unlink()
 
     def lock(self, key: str | None) -> FileLock:
         """Held while one process works through a file that other takes share. There are 256 locks in all."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edge.capture.files import VIDEO_SUFFIXES, is_image, is_recording
+from edge.capture.files import SUPERSEDED, VIDEO_SUFFIXES, is_image, is_recording
 from edge.capture.labels import Label, read_labels, refuse_problems
 from edge.errors import EdgeError, UsageError, unknown
 from edge.recording.header import Header
@@ -16,7 +16,6 @@ from edge.settings import EXPRESSIONS
 from edge.study import snap
 
 HELMET, FIXED, MAIN = "helmet", "fixed", "main"
-_SUPERSEDED = "redone"
 _KINDS = (
     "A data set is a folder of recordings from `edge protocol` or `edge simulate`, "
     "a CSV with the columns path,subject,expression, or SNaP-2DFe's folder."
@@ -97,7 +96,7 @@ def _from_recordings(root: Path) -> list[Take]:
     spellings: dict[str, str] = {}
     for path in sorted(root.rglob("*")) if root.is_dir() else [root]:
         inside = path.relative_to(root).parts or (path.name,)
-        hidden = any(part.startswith(".") or part == _SUPERSEDED for part in inside)
+        hidden = any(part.startswith(".") or part == SUPERSEDED for part in inside)
         if hidden or not is_recording(path):
             continue
         header = Recording(path).header

@@ -1,6 +1,7 @@
 """What a cached result depends on: a module's code, ours that it imports, and the weights they name."""
 
 import ast
+import gc
 import threading
 from functools import cache
 from importlib.metadata import version
@@ -8,20 +9,29 @@ from pathlib import Path
 from typing import Any
 
 import edge
+from edge.features import FEATURES
 from edge.methods import Family
+from edge.model import Recipe
+from edge.registration import REGISTRATIONS
 from edge.study.cache import content_of, key_of
 from edge.weights import SHIPPED
 
 _HOME = Path(edge.__file__).parent.parent
 _LIBRARIES = ("ai-edge-litert", "av", "numpy", "onnxruntime", "scikit-image", "scikit-learn")
 _WORDS_ONLY = ("edge", "edge.errors")
-_PARSING = threading.Lock()  # the parser of Python 3.11 can fail when two threads are in it
+_PARSING = threading.Lock()
 
 
 def method_fingerprint(family: Family[Any], name: str) -> str | None:
     """None for another package's method, which may read anything and so is never served from the cache."""
     module = family[name].__module__
     return key_of(name, fingerprint(module)) if module.startswith("edge.") else None
+
+
+def recipe_fingerprint(recipe: Recipe) -> str | None:
+    """The methods that make a model's vectors, and their window."""
+    features = (method_fingerprint(FEATURES, name) for name in recipe.features.split("+"))
+    return key_of(method_fingerprint(REGISTRATIONS, recipe.registration), *features, recipe.window)
 
 
 @cache
@@ -55,12 +65,23 @@ def _source(module: str) -> Path | None:
     return next((path for path in (stem.with_suffix(".py"), stem / "__init__.py") if path.is_file()), None)
 
 
+def _parse(source: bytes) -> ast.Module:
+    """Python 3.11's parser fails if a garbage collection lets another thread into it, such as Dask's own."""
+    with _PARSING:
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return ast.parse(source)
+        finally:
+            if collecting:
+                gc.enable()
+
+
 @cache
 def _read(module: str) -> tuple[str | None, list[str]]:
     path = _source(module)
     assert path, f"{module} is one of ours"
-    with _PARSING:
-        tree = ast.parse(path.read_bytes())
+    tree = _parse(path.read_bytes())
     names: set[str] = set()
     texts: set[object] = set()
     for node in ast.walk(tree):

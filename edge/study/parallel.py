@@ -66,7 +66,8 @@ def _on_cluster(
         except TimeoutError as error:
             raise EdgeError(f"The Dask scheduler at {address} has no workers.") from error
         futures = (client.submit(partial(function, item), pure=False) for item in items)
-        waiting = deque(islice(futures, _AHEAD_PER_THREAD * sum(client.nthreads().values())))
+        threads = sum(client.nthreads().values()) or 1  # the only worker may be restarting
+        waiting = deque(islice(futures, _AHEAD_PER_THREAD * threads))
         try:
             while waiting:
                 result = waiting.popleft().result()

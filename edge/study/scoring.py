@@ -9,20 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.features import FEATURES
 from edge.messages import Array, Frame
 from edge.model import Model, shipped_models
 from edge.pipeline import Pipeline
-from edge.registration import REGISTRATIONS
 from edge.settings import EXPRESSIONS, Settings
 from edge.study.cache import Arrays, content_of, key_of
 from edge.study.dataset import FIXED, HELMET, Clip, Take
-from edge.study.fingerprint import fingerprint, method_fingerprint, own_fingerprint
+from edge.study.fingerprint import fingerprint, own_fingerprint, recipe_fingerprint
 from edge.study.intervals import Estimate
 from edge.study.outcomes import Outcome, Roster, coverage_table
 from edge.study.report.parts import Confusions, Picture, Report, Table
-from edge.study.timeline import Timeline, TimelineWriter, expressive_frames, faults_of
-from edge.study.tracked import by_camera, clip_key, for_camera, read_clip
+from edge.study.timeline import Timeline, TimelineWriter, expressive_frames, label_faults
+from edge.study.tracked import clip_key, columns_for, read_clip, tagged_with
 from edge.study.unseen import left_out_note, training_people, uses_net
 from edge.study.work import Work
 
@@ -61,9 +59,8 @@ def score_model(takes: Sequence[Take], name: str, work: Work) -> Report:
 
     settings = Settings(name if shipped else Path(name).absolute(), work.models, faces=1)
     recipe = model.recipe
-    methods = [method_fingerprint(FEATURES, feature) for feature in recipe.features.split("+")]
     code = [*map(fingerprint, _STAGES), *map(own_fingerprint, (__name__, Pipeline.__module__))]
-    key = key_of(model.sha256, code, method_fingerprint(REGISTRATIONS, recipe.registration), *methods)
+    key = key_of(model.sha256, code, recipe_fingerprint(recipe))
     replays = work.map(partial(_replay_take, settings, key, calibrated, work), takes, "Replaying takes")
 
     roster = Roster(takes)
@@ -128,14 +125,14 @@ def _replay_take(
                 files[name] = stored or _replay(settings, clip, unread)
                 work.cache.save(None if stored or unread else key, files[name])
                 faults += [f"{take.name}: {fault}" for fault in unread]
-        columns[camera] = by_camera(files[name], clip.camera) or TimelineWriter().columns()
+        columns[camera] = columns_for(files[name], clip.camera) or TimelineWriter().columns()
     timelines = {camera: Timeline.of(found) for camera, found in columns.items()}
     probabilities = {}
     for camera, frames in expressive_frames(take, timelines).items():
         given = columns[camera]["probabilities"][frames] if len(frames) else np.zeros((0, 1))
         if len(answered := given[~np.isnan(given[:, 0])]):
             probabilities[camera] = answered.mean(0)
-    faults = faults or faults_of(take, timelines)
+    faults = faults or label_faults(take, timelines)
     return _Replayed({camera: own.of_take(take) for camera, own in timelines.items()}, probabilities, faults)
 
 
@@ -150,7 +147,7 @@ def _replay(settings: Settings, clip: Clip, faults: list[str]) -> Arrays:
             probabilities[message.stamp.camera].append([rows[0][name] for name in EXPRESSIONS])
     found: Arrays = {}
     for camera, timeline in timelines.items():
-        found |= for_camera(
+        found |= tagged_with(
             timeline.columns() | {"probabilities": np.array(probabilities[camera], float)}, camera
         )
     return found

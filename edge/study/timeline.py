@@ -119,7 +119,7 @@ def paired_frames(take: Take, helmet: Timeline, fixed: Timeline) -> Array:
     return pairs
 
 
-def faults_of(take: Take, timelines: Mapping[str, Timeline]) -> list[str]:
+def label_faults(take: Take, timelines: Mapping[str, Timeline]) -> list[str]:
     """Labels that do not fit the take's files."""
     return [
         f"{take.clips[camera].path} has no frame between {take.held[0]:g} and {take.held[1]:g} s: "

@@ -1,6 +1,7 @@
 """Decodes and tracks each file once, and keeps its largest face's crops on disk."""
 
 import hashlib
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -27,7 +28,7 @@ from edge.study.timeline import (
     Timeline,
     TimelineWriter,
     expressive_frames,
-    faults_of,
+    label_faults,
     spread,
 )
 from edge.study.work import Work
@@ -89,7 +90,7 @@ def held_frames(take: Take, tracks: dict[str, Track]) -> dict[str, list[int]]:
 def faults_in(take: Take, tracks: dict[str, Track]) -> list[str]:
     """Why a take's files could not be read, or do not fit its label."""
     faults = [f"{take.name}: {track.fault}" for track in tracks.values() if track.fault]
-    return faults or faults_of(take, {camera: track.timeline for camera, track in tracks.items()})
+    return faults or label_faults(take, {camera: track.timeline for camera, track in tracks.items()})
 
 
 def read_clip(clip: Clip, faults: list[str]) -> Iterator[Frame | ImuSample | Control]:
@@ -109,14 +110,15 @@ def clip_key(clip: Clip) -> str | None:
     return key_of(content_of(clip.path), [clip.fps], code)
 
 
-def by_camera(arrays: Arrays, camera: str) -> Arrays:
-    """The entries that `for_camera` named."""
+def columns_for(arrays: Arrays, camera: str) -> Arrays:
+    """One camera's arrays, from a cache entry that holds those of all the file's cameras."""
     return {
         name.partition("/")[0]: array for name, array in arrays.items() if name.partition("/")[2] == camera
     }
 
 
-def for_camera(arrays: Arrays, camera: str) -> Arrays:
+def tagged_with(arrays: Arrays, camera: str) -> Arrays:
+    """Named so that `columns_for` finds them again."""
     return {f"{name}/{camera}": array for name, array in arrays.items()}
 
 
@@ -133,7 +135,11 @@ def _track(clip: Clip, work: Work) -> Track:
             index["fault"] = np.array(" ".join(faults))
             # A fault may be the disk's and pass, so it is not remembered.
             work.cache.save(None if faults else key, index)
-    columns = by_camera(index, clip.camera) or {**TimelineWriter().columns(), "crops": np.zeros((0, 4), int)}
+        os.utime(file)  # in use, so not to be pruned
+    columns = columns_for(index, clip.camera) or {
+        **TimelineWriter().columns(),
+        "crops": np.zeros((0, 4), int),
+    }
     digest = f"{key_of(index['digest'], clip.camera, clip.untimed, *columns.values())}"
     return Track(Timeline.of(columns), columns["crops"], file, digest, clip.untimed, str(index["fault"]))
 
@@ -168,5 +174,5 @@ def _write_crops(
             out.write(content)
     index = {"bytes": np.array(out.tell()), "digest": np.array(digest.hexdigest())}
     for camera, timeline in timelines.items():
-        index |= for_camera({**timeline.columns(), "crops": np.array(crops[camera])}, camera)
+        index |= tagged_with({**timeline.columns(), "crops": np.array(crops[camera])}, camera)
     return index

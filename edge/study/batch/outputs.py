@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from edge.analysis import columns_of, run_inputs
-from edge.capture.files import is_image
 from edge.capture.stream import Input
 from edge.pipeline import Pipeline
 from edge.rows.columns import column_type
@@ -29,12 +28,6 @@ def open_table(
         yield stack.enter_context(open_writer(out, columns, True, type_of))
 
 
-def tally(inputs: Sequence[Input], prints_rows: bool) -> Tally:
-    """No bar among rows on the same terminal, and none for the moment that one photo takes."""
-    one_photo = len(inputs) == 1 and is_image(inputs[0].path)
-    return Tally(len(inputs), bar=not one_photo and not (prints_rows and sys.stdout.isatty()))
-
-
 def analyze_to_table(
     inputs: Sequence[Input],
     settings: Settings,
@@ -45,7 +38,7 @@ def analyze_to_table(
     scheduler: str | None,
 ) -> None:
     """With an `overlay`, all is done in this process."""
-    with tally(inputs, prints_rows=out is None) as counted, ExitStack() as stack:
+    with Tally(inputs, prints_rows=out is None) as counted, ExitStack() as stack:
         writer = stack.enter_context(open_table(out, columns_of(inputs, settings), force))
         if overlay:
             from edge.study.batch.overlay import open_overlay
@@ -85,7 +78,7 @@ def analyze_to_folder(
         if not due:
             return
         batch = run_batch(due, settings, jobs, scheduler, folder.drafts)
-        with tally(due, prints_rows=False) as counted, closing(batch):
+        with Tally(due, prints_rows=False) as counted, closing(batch):
             steps = counted.watch(batch)
             for found in due:
                 columns = columns_of([found], settings)

@@ -10,12 +10,13 @@ import av
 import cv2
 import numpy as np
 
-from edge.capture.files import is_image, is_recording, open_input
+from edge.capture.files import is_recording, open_input
 from edge.capture.stream import Input
 from edge.errors import EdgeError, UsageError
 from edge.messages import Array, Frame, Row, Scene
 from edge.storage import refuse_existing, replacing
 from edge.study.batch.drawing import annotate
+from edge.study.batch.steps import is_one_photo
 
 _VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov")
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
@@ -31,8 +32,7 @@ def open_overlay(
     path: Path, inputs: Sequence[Input], force: bool
 ) -> Iterator[Callable[[Frame, Scene, list[Row]], None]]:
     """Inputs follow one another in one video. One photo may go to a picture instead."""
-    one_photo = len(inputs) == 1 and is_image(inputs[0].path)
-    if path.suffix.lower() not in _VIDEO_SUFFIXES + (_PICTURE_SUFFIXES if one_photo else ()):
+    if path.suffix.lower() not in _VIDEO_SUFFIXES + (_PICTURE_SUFFIXES if is_one_photo(inputs) else ()):
         raise UsageError("--overlay must end in .mp4, .mkv or .mov, or for one photo in .jpg or .png.")
     if path.exists() and any(found.path.exists() and path.samefile(found.path) for found in inputs):
         raise UsageError(f"--overlay {path} is one of the inputs.")
@@ -135,7 +135,6 @@ class _Film:
 
     def _mux(self, packets: list[Any]) -> None:
         for packet in packets:
-            packet.duration = max(
-                1, round(self._interval / packet.time_base)
-            )  # counts for the last one alone
+            # Players heed the duration of the last one alone.
+            packet.duration = max(1, round(self._interval / packet.time_base))
             self._container.mux(packet)

@@ -1,19 +1,24 @@
 """What the user sees of a batch: a bar on a terminal, each failure, and a failing exit code."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Self
 
 from edge.analysis import Step
+from edge.capture.stream import Input
 from edge.errors import EdgeError
+from edge.study.batch.steps import is_one_photo
 
 
 class Tally:
-    """Leaving the block raises EdgeError if any of the `total` inputs failed."""
+    """Leaving the block raises EdgeError if any of the `inputs` failed."""
 
-    def __init__(self, total: int, bar: bool) -> None:
-        self._total, self._bar = total, bar and sys.stderr.isatty()
+    def __init__(self, inputs: Sequence[Input], prints_rows: bool) -> None:
+        self._total = len(inputs)
+        # No bar among rows on the same terminal, and none for the moment that one photo takes.
+        among_rows = prints_rows and sys.stdout.isatty()
+        self._bar = sys.stderr.isatty() and not among_rows and not is_one_photo(inputs)
         self._done = self._failed = 0
         self._last_error = ""
         self._show: Callable[[float], None] = lambda _: None

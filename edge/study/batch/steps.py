@@ -49,6 +49,10 @@ def run_batch(
                 spool.unlink()
 
 
+def is_one_photo(inputs: Sequence[Input]) -> bool:
+    return len(inputs) == 1 and is_image(inputs[0].path)
+
+
 def _tasks(inputs: Sequence[Input]) -> Iterator[list[Input]]:
     """One photo is too little work to send to another process."""
     for photos, run in groupby(inputs, lambda found: is_image(found.path)):

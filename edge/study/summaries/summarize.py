@@ -12,7 +12,8 @@ from edge.capture.stream import Input
 from edge.errors import EdgeError, UsageError, unknown
 from edge.messages import Row
 from edge.settings import Settings
-from edge.study.batch.outputs import open_table, tally
+from edge.study.batch.outputs import open_table
+from edge.study.batch.progress import Tally
 from edge.study.batch.steps import run_batch
 from edge.study.summaries.result_files import is_result_file, read_results
 from edge.study.summaries.summary import WINDOW_COLUMNS, Summary, Window, summary_columns, summary_type
@@ -35,7 +36,7 @@ def summarize(
     if out and any(found.path.resolve() == out.resolve() for found in inputs):
         raise UsageError(f"--out {out} is one of the inputs.")
     with (
-        tally(inputs, prints_rows=out is None) as counted,
+        Tally(inputs, prints_rows=out is None) as counted,
         open_table(out, summary_columns(by), force, summary_type) as writer,
     ):
         summaries: dict[Input, Summary] = {}

@@ -57,9 +57,8 @@ class _Face:
             self.ok += 1
             for name in EXPRESSIONS:
                 self._sums[name] += row[name]
-                self._peaks[name] = max(
-                    self._peaks[name], (row[name], -row["time"])
-                )  # the earliest of equals
+                # Of equal peaks, the earliest.
+                self._peaks[name] = max(self._peaks[name], (row[name], -row["time"]))
 
     def figures(self) -> Row:
         row: Row = {"identity": max(self._names, key=self._names.__getitem__, default=None)}

@@ -6,16 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.features import FEATURES
 from edge.features.stage import Describer
 from edge.messages import Array
 from edge.model import Recipe
 from edge.pipeline import read_calibration, resting_features
-from edge.registration import REGISTRATIONS
 from edge.settings import Settings
 from edge.study.cache import Arrays, key_of
 from edge.study.dataset import Take
-from edge.study.fingerprint import fingerprint, method_fingerprint, own_fingerprint
+from edge.study.fingerprint import fingerprint, own_fingerprint, recipe_fingerprint
 from edge.study.timeline import FRAMES_PER_TAKE, expressive_frames, spread
 from edge.study.tracked import Track, faults_in, track_take
 from edge.study.work import Work
@@ -34,14 +32,12 @@ class Examples:
 def examples_of(recipe: Recipe, work: Work, take: Take) -> Examples:
     tracks = track_take(take, work)
     held = expressive_frames(take, {camera: track.timeline for camera, track in tracks.items()})
-    methods = [method_fingerprint(FEATURES, name) for name in recipe.features.split("+")]
-    methods += [method_fingerprint(REGISTRATIONS, recipe.registration)]
     code = [fingerprint(Describer.__module__), *map(own_fingerprint, (__name__, resting_features.__module__))]
     vectors, rest = {}, {}
     sizes: tuple[int, ...] = ()
     for camera, track in tracks.items():
         span, resting = track.timeline.span(take), take.expression == "neutral"
-        key = key_of(track.digest, span, held[camera], resting, recipe.window, code, *methods)
+        key = key_of(track.digest, span, held[camera], resting, code, recipe_fingerprint(recipe))
         found = work.cache.recall(key, partial(_describe, recipe, track, span, held[camera], resting))
         if found:
             vectors[camera], sizes = found["vectors"], tuple(found["sizes"].tolist())
