@@ -9,6 +9,9 @@ from media import ORIGIN, jpeg
 from edge.messages import Frame, Stamp
 from edge.recording.header import Header, Take
 from edge.recording.writer import RecordingWriter
+from edge.study.allaert.experiments import run_study
+from edge.study.allaert.report import study_report
+from edge.study.report.parts import Table
 
 PEOPLE = ("ann", "<b>bo</b>", "=cy")
 RATE, HELD = 10, (0.3, 0.5)
@@ -58,3 +61,8 @@ def write_study(folder, portrait):
         take = Take(PEOPLE[person], expression, motion, *HELD)
         write_take(folder / f"{person}-{expression}-{motion}.mcap", films, take)
     return folder
+
+
+def tables(takes, work, features="lbp,hoof", registrations="eyes"):
+    report = study_report(run_study(takes, registrations, features, "person", work))
+    return {part.name: part.cells for part in report.parts if isinstance(part, Table)}

@@ -11,6 +11,7 @@ import cv2
 import pyarrow.parquet
 import pytest
 from conftest import EDGE
+from in_process import edge_here
 from media import difference, gliding, jpeg, json_lines, read_csv, session, write_recording, write_video
 
 import edge
@@ -79,8 +80,8 @@ def test_the_command_prints_the_same_rows_and_fails_for_the_broken_input(study, 
     assert "1 of 5 inputs failed" in done.stderr
 
 
-def test_workers_write_the_same_rows(study, rows, tmp_path, edge_command):
-    edge_command("analyze", study, "--jobs", 2, "--out", tmp_path / "rows.parquet", code=1)
+def test_workers_write_the_same_rows(study, rows, tmp_path):
+    edge_here("analyze", study, "--jobs", 2, "--out", tmp_path / "rows.parquet", code=1)
     assert pyarrow.parquet.read_table(tmp_path / "rows.parquet").to_pylist() == rows
     assert os.listdir(tmp_path) == ["rows.parquet"]
 

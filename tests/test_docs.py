@@ -1,62 +1,119 @@
-"""The manual's commands parse, those that need only files run, and its links lead somewhere."""
+"""The manual's commands and snippets run, and its links lead somewhere."""
 
 import re
 import shlex
 import shutil
 
-import cv2
 import pytest
 import typer
 from conftest import ROOT
-from media import gliding, jpeg, session, write_recording, write_video
+from manual import PAGES, blocks, commands
+from manual_inputs import write_data_sets, write_inputs
+from manual_reader import Reader
 
 from edge.cli import app
-from edge.recording.header import Take
+from edge.simulation.rig import simulated_bench
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("[hm]*/README.md")]
-FREE_PORTS = ["--publish", "tcp://127.0.0.1:*", "--control", "tcp://127.0.0.1:*"]
+# By how they start.
+NOT_RUN = {
+    "sudo": "needs root; test_deploy.py runs the installer in a scratch root",
+    "ssh ": "needs another machine",
+    "pip ": "needs a package index",
+    "git clone": "needs the network",
+    "cmake ": "builds what `git clone` fetches",
+    "make demo": "needs a package index, and then runs the `edge demo` of docs/running.md",
+    "make test": "is this suite",
+    'import { readFileSync } from "node:fs"': "needs two packages from npm",
+}
+# These tests take the page's own text, and check more of the result than a reader would.
+RUN_ELSEWHERE = {
+    "import msgpack": "test_run_file.py",
+    "import dataclasses": "test_study_commands.py",
+    "edge evaluate takes --out report": "test_study_commands.py",
+    "edge evaluate takes --out compared": "test_study_commands.py",
+    "edge evaluate ../shared/data/ravdess --task identity": "test_identity.py",
+    "edge run session.mp4 --gallery": "test_identity.py",
+}
 
 
-def commands(page):
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
-    lines = (shlex.split(line, comments=True) for line in blocks.replace("\\\n", " ").splitlines())
-    return [words[1:] for words in lines if words[:1] in (["edge"], [".venv/bin/edge"])]
+def snippets(page):
+    return blocks(page, "python", "py", "js")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_commands_and_links_exist(page):
-    for words in commands(page):
+def to_run(texts):
+    return [text for text in texts if not text.startswith((*NOT_RUN, *RUN_ELSEWHERE))]
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory, portrait):
+    return write_inputs(tmp_path_factory.mktemp("inputs"), portrait)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, portrait):
+    """Holds each page's working folder, and so what the pages call ../shared."""
+    folder = tmp_path_factory.mktemp("home")
+    write_data_sets(folder / "shared/data", portrait)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def camera():
+    with simulated_bench(size=(320, 240), motions=["yaw"]) as bench:
+        yield bench.devices["fixed"].path
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if to_run(commands(page) + snippets(page))])
+def test_a_reader_can_follow_the_page(page, inputs, home, camera, edge_command, monkeypatch):
+    if "openssl " in "".join(commands(page)) and not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    (folder := home / page.replace("/", "-")).mkdir()
+    monkeypatch.chdir(folder)
+    # Leave this machine's own rig alone, if it has one.
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
+    monkeypatch.setattr("edge.runtime.doctor.report.INSTALLED_RIG", folder / "absent.toml")
+    monkeypatch.setattr("edge.runtime.doctor.devices.TRIAL_SECONDS", 0.3)
+    monkeypatch.setattr("edge.simulation.rig.FULL_HD", (240, 240))
+    with Reader(inputs, camera, home / "cache", edge_command) as reader:
+        for command in dict.fromkeys(to_run(commands(page))):
+            reader.type(command)
+        for code in to_run(snippets(page)):
+            reader.run_snippet(code)
+        reader.finish()
+
+
+def test_every_exception_is_still_in_the_manual():
+    texts = [text for page in PAGES for text in commands(page) + snippets(page)]
+    assert [start for start in NOT_RUN | RUN_ELSEWHERE if not any(t.startswith(start) for t in texts)] == []
+
+
+def flags_of(program, words):
+    """None for another project's program."""
+    if program == "edge":
         command = typer.main.get_command(app)
-        while hasattr(command, "get_command"):
+        while hasattr(command, "get_command") and words and not words[0].startswith("-"):
             command = command.get_command(None, words.pop(0))
-        known = {flag for parameter in command.params for flag in parameter.opts}
-        assert {word for word in words if word.startswith("--")} <= known
-    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        linked = page.parent / target if target else page
+        return {"--help", *(flag for parameter in command.params for flag in parameter.opts)}
+    if program in ("python", "sudo") and words[0].endswith((".py", ".sh")):
+        return set(re.findall(r"--[\w-]+", (ROOT / words[0]).read_text(encoding="utf-8")))
+    if program == "make":
+        assert f"\n{words[0]}:" in (ROOT / "Makefile").read_text(encoding="utf-8")
+    return None
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_commands_and_flags_exist_also_in_the_prose(page):
+    for command in commands(page) + re.findall(r"`((?:edge|python|sudo|make) [^`]+)`", PAGES[page]):
+        program, *words = shlex.split(command)
+        if (known := flags_of(program, words)) is not None:
+            assert {word for word in words if word.startswith("--")} <= known, command
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        linked = (ROOT / page).parent / target if target else ROOT / page
         assert linked.exists()
         if heading:
             titles = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert heading in {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
-
-
-@pytest.mark.parametrize("name", ["analyze", "expressions", "identity", "recording"])
-def test_commands_on_files_run_in_order(name, portrait, tmp_path, edge_command):
-    frames = list(gliding(portrait, 6))
-    write_video(tmp_path / "talk.mp4", frames)
-    for folder in ("frames", "study", "takes"):
-        (tmp_path / folder).mkdir()
-    for copy in ("rest.mp4", "session.mp4", "study/one.mp4"):
-        shutil.copy(tmp_path / "talk.mp4", tmp_path / copy)
-    for photo in ("photo.jpg", "resting.jpg", "frames/1.jpg", "frames/2.jpg"):
-        cv2.imwrite(str(tmp_path / photo), frames[0])
-    messages = list(session([jpeg(frame) for frame in frames], start=0.0, marks=[(0.05, "trial")]))
-    write_recording(tmp_path / "session.mcap", messages)
-    write_recording(tmp_path / "takes/one.mcap", messages, take=Take("P01", "happiness", "static", 0.0, 0.2))
-    listed = [
-        words for words in commands(ROOT / f"docs/{name}.md") if not any("../" in word for word in words)
-    ]
-    assert listed
-    for words in listed:
-        edge_command(*words, *FREE_PORTS * (words[0] == "run"), cwd=tmp_path)
-        if "--out" in words:
-            assert (tmp_path / words[words.index("--out") + 1]).stat().st_size

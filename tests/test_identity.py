@@ -2,18 +2,20 @@
 
 import csv
 import json
+import signal
 
 import cv2
 import numpy as np
 import pytest
+from in_process import edge_here
+from live import ANY_PORTS, running
+from manual import documented
+from media import write_video
 
 import edge
 from edge.errors import EdgeError
 from edge.identity.gallery import Gallery
-from edge.runtime.client import messages
-from edge.runtime.options import RunOptions
-from edge.runtime.supervisor import background_run
-from edge.settings import EXPRESSIONS, Settings
+from edge.settings import EXPRESSIONS
 from edge.study.dataset import load_dataset
 from edge.study.identity.enrolment import enroll
 from edge.study.identity.experiments import evaluate_identity
@@ -33,8 +35,8 @@ def retaken(pixels, angle=8):
 
 @pytest.fixture
 def gallery(tmp_path, portrait):
-    enroll("P01", [saved(tmp_path / "resting.png", portrait)], tmp_path / "gallery")
-    return tmp_path / "gallery"
+    enroll("P01", [saved(tmp_path / "resting.png", portrait)], tmp_path / "people")
+    return tmp_path / "people"
 
 
 @pytest.fixture
@@ -45,13 +47,13 @@ def video(tmp_path, portrait):
     return folder
 
 
-def test_enroll_list_analyze_remove(tmp_path, portrait, edge_command):
+def test_enroll_list_analyze_remove(tmp_path, portrait):
     at, name = ("--gallery", tmp_path / "gallery"), "../Zoë, P01"
-    edge_command("identity", "enroll", name, saved(tmp_path / "a.png", portrait), *at)
-    assert edge_command("identity", "list", *at).stdout == f"{name}\n"
-    row = json.loads(edge_command("analyze", saved(tmp_path / "b.jpg", retaken(portrait)), *at).stdout)
+    edge_here("identity", "enroll", name, saved(tmp_path / "a.png", portrait), *at)
+    assert edge_here("identity", "list", *at).stdout == f"{name}\n"
+    row = json.loads(edge_here("analyze", saved(tmp_path / "b.jpg", retaken(portrait)), *at).stdout)
     assert (row["identity"], row["calibrated"]) == (name, True)
-    edge_command("identity", "remove", name, *at)
+    edge_here("identity", "remove", name, *at)
     (row,) = edge.analyze(tmp_path / "b.jpg", gallery=at[1])
     assert (row["identity"], row["calibrated"]) == ("unknown", False)
 
@@ -79,9 +81,8 @@ def test_enrolment_notices_a_face_that_is_there_already(gallery, tmp_path, portr
 
 
 def test_a_fast_run_gives_the_rows_of_analyze(gallery, video, tmp_path, edge_command):
-    endpoints = ("--publish", "tcp://127.0.0.1:*", "--control", "tcp://127.0.0.1:*")
     edge_command(
-        "run", video, "--fps", 10, "--fast", "--gallery", gallery, "--out", tmp_path / "a.csv", *endpoints
+        "run", video, "--fps", 10, "--fast", "--gallery", gallery, "--out", tmp_path / "a.csv", *ANY_PORTS
     )
     with (tmp_path / "a.csv").open(encoding="utf-8-sig") as file:
         live = [(row["identity"], float(row["neutral"])) for row in csv.DictReader(file)]
@@ -89,15 +90,14 @@ def test_a_fast_run_gives_the_rows_of_analyze(gallery, video, tmp_path, edge_com
     assert live == [("P01", pytest.approx(row["neutral"])) for row in offline]
 
 
-def test_a_live_run_names_a_person_and_forgets_them_when_removed(gallery, video):
-    for frame in range(12, 900):
-        (video / f"{frame}.jpg").symlink_to(video / "00.jpg")
-    options = RunOptions(source=str(video), fps=10, publish="tcp://127.0.0.1:*", control="tcp://127.0.0.1:*")
-    with background_run(options, Settings(gallery=gallery)) as run:
-        rows = (row for _, row in messages(run.stream, topics=("prediction",), timeout=60))
-        assert next(row for row in rows if row["identity"] == "P01")["calibrated"]
+def test_a_live_run_names_a_person_and_forgets_them_when_removed(gallery, tmp_path, portrait):
+    write_video(tmp_path / "session.mp4", [portrait[24:216, 96:352]] * 240, rate=4)
+    _, *arguments = documented("docs/identity.md", "edge run session.mp4 --gallery people")
+    with running(*arguments, cwd=tmp_path) as run:
+        assert run.next("prediction", lambda row: row["identity"] == "P01")["calibrated"]
         Gallery(gallery).remove("P01")
-        assert not next(row for row in rows if row["identity"] == "unknown")["calibrated"]
+        assert not run.next("prediction", lambda row: row["identity"] == "unknown")["calibrated"]
+        run.end(signal.SIGINT)
 
 
 @pytest.fixture
@@ -116,19 +116,11 @@ def labels(tmp_path, portrait):
     return tmp_path / "labels.csv"
 
 
-def test_evaluate_gives_the_papers_tables_on_other_people_than_it_learns_from(labels, tmp_path, edge_command):
-    edge_command(
-        "evaluate",
-        labels,
-        "--task",
-        "identity",
-        "--out",
-        tmp_path / "report",
-        "--cache",
-        tmp_path / "cache",
-        "--jobs",
-        1,
+def test_evaluate_gives_the_papers_tables_on_other_people_than_it_learns_from(labels, tmp_path):
+    command, _, *flags = documented(
+        "docs/identity.md", "edge evaluate ../shared/data/ravdess --task identity"
     )
+    edge_here(command, labels.parent, *flags, "--cache", "cache", "--jobs", 1, cwd=tmp_path)
     assert "Figure 9" in next((tmp_path / "report").glob("*.html")).read_text()
     report = evaluate_identity(load_dataset(labels), plan_work(tmp_path / "cache", jobs=1))
     assert (report.facts["training people"], report.facts["enrolled people"]) == (["p0", "p3"], ["p1", "p2"])

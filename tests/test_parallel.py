@@ -2,24 +2,29 @@ import os
 import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 from dask import config
 from distributed import LocalCluster
+from in_process import edge_here
 from media import gliding, json_lines, write_video
+from study_takes import tables, write_study
 
 import edge
 from edge.errors import EdgeError, UsageError
 from edge.study import parallel
+from edge.study.dataset import load_dataset
 from edge.study.parallel import parallel_map
+from edge.study.work import plan_work
 
 
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "memory_limit": 0}
     patience = config.set({"distributed.scheduler.allowed-failures": 1})
-    with patience, LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+    with patience, LocalCluster(n_workers=2, threads_per_worker=2, **options) as running:
         yield running
 
 
@@ -36,18 +41,35 @@ def test_results_come_in_order_and_errors_keep_their_type(jobs):
         list(parallel_map(square, [1, -1], jobs))
 
 
-def test_a_dead_process_is_a_clear_error():
-    with pytest.raises(EdgeError, match="worker process died"):
-        list(parallel_map(os._exit, [1, 1], 2))
-
-
-def test_analyze_on_a_cluster_gives_the_same_rows(cluster, tmp_path, portrait, edge_command, monkeypatch):
+def test_analyze_on_a_cluster_gives_the_same_rows(cluster, tmp_path, portrait, monkeypatch):
     for number in range(3):
         write_video(tmp_path / f"in/{number}.mp4", gliding(portrait, 3 + number))
     monkeypatch.chdir(tmp_path)
-    done = edge_command("analyze", "in", "--scheduler", cluster.scheduler_address)
+    done = edge_here("analyze", "in", "--scheduler", cluster.scheduler_address)
     assert json_lines(done.stdout) == list(edge.analyze("in"))
     assert os.listdir(tmp_path) == ["in"]
+
+
+def test_a_study_agrees_in_one_process_on_all_cores_and_on_a_cluster_that_loses_a_worker(
+    cluster, tmp_path, portrait
+):
+    takes = load_dataset(write_study(tmp_path / "takes", portrait))[:8]
+    expected = tables(takes, plan_work(tmp_path / "alone", jobs=1))
+    assert tables(takes, plan_work(tmp_path / "cores", jobs=2)) == expected
+    with ThreadPoolExecutor() as thread:
+        running = thread.submit(
+            tables, takes, plan_work(tmp_path / "dask", scheduler=cluster.scheduler_address)
+        )
+        while not (running.done() or list(tmp_path.glob("dask/[!.]*.crops"))):
+            time.sleep(0.01)
+        assert not running.done()
+        os.kill(cluster.workers[0].pid, signal.SIGKILL)
+        assert running.result() == expected
+
+
+def test_a_dead_process_is_a_clear_error():
+    with pytest.raises(EdgeError, match="worker process died"):
+        list(parallel_map(os._exit, [1, 1], 2))
 
 
 def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):

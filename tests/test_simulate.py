@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from in_process import edge_here
 
 import edge
 from edge.capture.labels import Label
@@ -31,9 +32,9 @@ def folder(tmp_path_factory, portrait):
 
 
 @pytest.fixture(scope="module")
-def takes(folder, edge_command):
+def takes(folder):
     chosen = ("--subjects", "../eileen", "--expressions", "Happy")
-    done = edge_command("simulate", folder / "labels.csv", "--out", folder / "takes", *chosen, *QUICK)
+    done = edge_here("simulate", folder / "labels.csv", "--out", folder / "takes", *chosen, *QUICK)
     recordings = [Recording(path) for path in done.stdout.splitlines()]
     return {recording.header.take.motion: recording for recording in recordings}
 
@@ -66,11 +67,9 @@ def test_tracked_pose_follows_the_truth_and_the_imu(takes, motion):
     assert (np.sign(tracked - tracked[0]) == np.sign(imu))[turned].all()
 
 
-def test_the_seed_alone_decides_a_take_and_a_failed_person_spoils_no_other(takes, folder, edge_command):
+def test_the_seed_alone_decides_a_take_and_a_failed_person_spoils_no_other(takes, folder):
     chosen = ("--expressions", "happy", "--motions", "yaw", *QUICK)
-    done = edge_command(
-        "simulate", folder / "labels.csv", "--out", folder / "two", *chosen, "--jobs", 2, code=1
-    )
+    done = edge_here("simulate", folder / "labels.csv", "--out", folder / "two", *chosen, "--jobs", 2, code=1)
     assert "nobody: No neutral picture" in done.stderr
     (again,) = (folder / "two").iterdir()
     assert again.read_bytes() == takes["yaw"].path.read_bytes()
@@ -87,8 +86,8 @@ def test_the_seed_alone_decides_a_take_and_a_failed_person_spoils_no_other(takes
         (("--seconds", "nan"), "--seconds"),
     ],
 )
-def test_wrong_usage_is_refused_before_any_work(takes, folder, edge_command, flags, words):
-    done = edge_command("simulate", folder / "labels.csv", "--out", folder / "takes", *flags, code=2)
+def test_wrong_usage_is_refused_before_any_work(takes, folder, flags, words):
+    done = edge_here("simulate", folder / "labels.csv", "--out", folder / "takes", *flags, code=2)
     assert words in done.stderr and len(list((folder / "takes").iterdir())) == len(MOTIONS)
 
 

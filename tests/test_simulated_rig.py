@@ -40,7 +40,7 @@ def test_the_serial_driver_reads_the_turn_from_rest(bench):
     printed = [-float(line[5:].split(b",")[0]) for _, line in bench.devices["imu"].loop.items]
     furthest, yaws = max(printed, key=abs), []
     with open_device(bench, "imu") as imu:
-        until(lambda: yaws.extend(sample.yaw for sample in imu.read()) or len(yaws) > 150)
+        until(lambda: yaws.extend(sample.yaw for sample in imu.read()) or len(yaws) > len(printed))
         assert imu.firmware == "razor-ahrs"
     assert abs(furthest) > 29
     assert max(yaws, key=abs) == pytest.approx(furthest, abs=8)

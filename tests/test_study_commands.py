@@ -1,24 +1,24 @@
 """`edge evaluate` and `edge train` on a tiny study, which all the tests share along with its cache."""
 
+import ast
 import csv
+import gc
 import json
 import os
 import re
 import shutil
-import signal
 import stat
 import time
 import tomllib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
-from conftest import ROOT
-from distributed import LocalCluster
+from in_process import edge_here
+from manual import blocks, documented
 from media import write_video
-from study_takes import HELD, PEOPLE, RATE, film, picture, write_study, write_take
+from study_takes import HELD, PEOPLE, RATE, film, picture, tables, write_study, write_take
 
 import edge
 from edge.errors import EdgeError, UsageError
@@ -28,8 +28,8 @@ from edge.study import fingerprint, tracked
 from edge.study.allaert import measures
 from edge.study.allaert.experiments import run_study
 from edge.study.allaert.report import study_report
+from edge.study.cache import KEPT_DAYS
 from edge.study.dataset import load_dataset
-from edge.study.report.parts import Table
 from edge.study.scoring import score_model
 from edge.study.training.train import train
 from edge.study.work import plan_work
@@ -37,7 +37,7 @@ from edge.study.work import plan_work
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, portrait):
-    return write_study(tmp_path_factory.mktemp("study"), portrait)
+    return write_study(tmp_path_factory.mktemp("study") / "takes", portrait)
 
 
 @pytest.fixture(scope="module")
@@ -46,16 +46,11 @@ def work(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def out(folder, work, edge_command, tmp_path_factory):
-    out = tmp_path_factory.mktemp("report")
-    done = edge_command("evaluate", folder, "--out", out, "--cache", work.cache.folder, "--jobs", 1)
+def out(folder, work):
+    command = documented("docs/study.md", "edge evaluate takes --out report")
+    done = edge_here(*command, "--cache", work.cache.folder, "--jobs", 1, cwd=folder.parent)
     assert "| lbp | 100.0" in done.stdout
-    return out
-
-
-def tables(takes, work, features="lbp,hoof", registrations="eyes"):
-    report = study_report(run_study(takes, registrations, features, "person", work))
-    return {part.name: part.cells for part in report.parts if isinstance(part, Table)}
+    return folder.parent / "report"
 
 
 def test_the_report_has_the_papers_experiments(out):
@@ -128,24 +123,49 @@ def test_a_fingerprint_follows_code_imports_and_weights_but_not_comments(tmp_pat
     assert after("weights/unused.bin", "1") == prints[-1]
 
 
-def test_one_process_all_cores_and_a_cluster_that_loses_a_worker_agree(out, folder, work, tmp_path):
-    takes = load_dataset(folder)[:8]
-    expected = tables(takes, work)
-    assert tables(takes, plan_work(tmp_path / "cores", jobs=2)) == expected
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "memory_limit": 0}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster,
-        ThreadPoolExecutor() as thread,
-    ):
-        victim = cluster.workers[0].pid
-        running = thread.submit(
-            tables, takes, plan_work(tmp_path / "dask", scheduler=cluster.scheduler_address)
+def test_a_fingerprint_survives_another_user_of_the_parser():
+    """Dask's threads parse too, and get their turn when a garbage collection runs Python code."""
+    expected, threshold = fingerprint.own_fingerprint(tracked.__name__), gc.get_threshold()
+
+    def parse(*_):
+        ast.parse("a + b")
+
+    fingerprint._read.cache_clear()
+    gc.set_threshold(100)
+    gc.callbacks.append(parse)
+    try:
+        assert fingerprint.own_fingerprint.__wrapped__(tracked.__name__) == expected
+    finally:
+        gc.callbacks.remove(parse)
+        gc.set_threshold(*threshold)
+    assert gc.isenabled()
+
+
+@pytest.mark.parametrize("command", ["evaluate", "train"])
+def test_a_finished_command_prunes_what_the_cache_has_not_needed_for_long(stills, tmp_path, command):
+    cache = tmp_path / "cache"
+
+    def run():
+        methods = ("--registration", "none", "--features", "lbp")
+        flags = ("--model", "eyes-lbp") if command == "evaluate" else methods
+        edge_here(
+            command, stills, "--out", tmp_path / "out", "--force", *flags, "--cache", cache, "--jobs", 1
         )
-        while not (running.done() or list(tmp_path.glob("dask/[!.]*.crops"))):
-            time.sleep(0.01)
-        assert not running.done()
-        os.kill(victim, signal.SIGKILL)
-        assert running.result() == expected
+        return {path.name: path.stat().st_ino for path in cache.iterdir() if path.suffix != ".lock"}
+
+    def age(days, paths):
+        for path in paths:
+            path.touch()
+            os.utime(path, (time.time() - days * 86400,) * 2)
+
+    needed = run()
+    unused = [f"{'a' * 64}.crops", f"{'a' * 64}.npz", f".draft-{'b' * 32}.crops"]
+    recent, mine = f"{'c' * 64}.crops", "rest.npz"
+    age(KEPT_DAYS + 1, (cache / name for name in (*needed, *unused, mine)))
+    age(KEPT_DAYS - 1, [cache / recent])
+    left = run()
+    assert left.keys() == {*needed, recent, mine}
+    assert needed.items() <= left.items()
 
 
 def test_a_take_with_no_face_is_wrong_and_an_unreadable_one_is_named(out, folder, work, tmp_path, portrait):
@@ -227,11 +247,9 @@ def test_frame_folders_find_their_apex_and_a_named_resting_face_calibrates(tmp_p
     assert "calibrated" in report.notes[-1]
 
 
-def test_a_trained_model_runs_calibrates_and_is_scored(out, folder, work, tmp_path, portrait, edge_command):
+def test_a_trained_model_runs_calibrates_and_is_scored(out, folder, work, tmp_path, portrait):
     model, shared = tmp_path / "mine.onnx", ("--cache", work.cache.folder, "--jobs", 1)
-    done = edge_command(
-        "train", folder, "--out", model, "--registration", "eyes", "--features", "lbp", *shared
-    )
+    done = edge_here("train", folder, "--out", model, "--registration", "eyes", "--features", "lbp", *shared)
     assert re.findall(r"people(, calibrated)?: 100.0% .*n = 24", done.stdout) == ["", ", calibrated"]
     cv2.imwrite(tmp_path / "rest.png", picture(portrait, 3))
     for neutral in (None, tmp_path / "rest.png"):
@@ -239,7 +257,7 @@ def test_a_trained_model_runs_calibrates_and_is_scored(out, folder, work, tmp_pa
         answers = [pipeline.process(picture(portrait, 3, gape, seed=5))[0]["expression"] for gape in (0, 1)]
         assert answers == ["neutral", "surprise"]
 
-    edge_command("evaluate", folder, "--model", model, "--out", tmp_path, *shared)
+    edge_here("evaluate", folder, "--model", model, "--out", tmp_path, *shared)
     results = json.loads((tmp_path / "results.json").read_text())
     assert results["tables"]["by-motion"]["cells"]["roll"]["retention"]["value"] == 100
     assert set(results["tables"]["by-person"]["cells"]) == set(PEOPLE)
@@ -269,39 +287,40 @@ def test_a_dynamic_model_is_unreliable_until_its_window_fills(
         (("evaluate", "--out", "report", "--model", "default", "--features", "lbp"), "names its own"),
         (("evaluate", "--out", "."), "--force"),
         (("train", "--out", "report.html"), "--force"),
+        (("train", "--out", "take.mcap", "--force"), "a recording's name"),
     ],
 )
-def test_wrong_usage_is_refused_before_any_work(folder, tmp_path, edge_command, arguments, complaint):
+def test_wrong_usage_is_refused_before_any_work(folder, tmp_path, arguments, complaint):
     (tmp_path / "report.html").write_text("mine")
-    assert complaint in edge_command(*arguments, folder, "--cache", "cache", code=2, cwd=tmp_path).stderr
+    assert complaint in edge_here(*arguments, folder, "--cache", "cache", code=2, cwd=tmp_path).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_an_unwritable_output_is_refused_before_any_work(folder, tmp_path, edge_command):
+def test_an_unwritable_output_is_refused_before_any_work(folder, tmp_path):
     (tmp_path / "file").touch()
-    done = edge_command("train", folder, "--out", "file/m.onnx", "--cache", "cache", code=1, cwd=tmp_path)
+    done = edge_here("train", folder, "--out", "file/m.onnx", "--cache", "cache", code=1, cwd=tmp_path)
     assert "cannot be written" in done.stderr
     assert not (tmp_path / "cache").exists()
 
 
 def test_the_manuals_plug_in_joins_the_study_and_is_never_served_stale(stills, work, tmp_path, monkeypatch):
-    blocks = dict(
-        re.findall(r"```(python|toml)\n(.*?)```", (ROOT / "docs/study.md").read_text("utf-8"), re.DOTALL)
-    )
-    (tmp_path / "edge_gradients.py").write_text(blocks["python"])
+    (code,), (project,) = (blocks("docs/study.md", language) for language in ("python", "toml"))
+    (tmp_path / "edge_gradients.py").write_text(code)
     (installed := tmp_path / "edge_gradients-1.0.dist-info").mkdir()
     (installed / "METADATA").write_text("Name: edge-gradients\nVersion: 1.0\n")
-    groups = tomllib.loads(blocks["toml"])["project"]["entry-points"]
+    groups = tomllib.loads(project)["project"]["entry-points"]
     entries = (
         f"[{group}]\n{name} = {target}\n" for group, names in groups.items() for name, target in names.items()
     )
     (installed / "entry_points.txt").write_text("".join(entries))
     monkeypatch.syspath_prepend(tmp_path)
 
-    def accuracy():
-        found = tables(load_dataset(stills), work, "gradients", "equalised")
-        return found["table3-gradients"]["equalised"]["all"].value
+    shutil.copytree(stills, tmp_path / "takes")
+    command = documented("docs/study.md", "edge evaluate takes --out compared")
+    edge_here(*command, "--cache", work.cache.folder, "--jobs", 1, cwd=tmp_path)
+    results = json.loads((tmp_path / "compared/results.json").read_text())
+    assert results["tables"]["table3-gradients"]["cells"]["equalised"]["all"]["value"] == 100
 
-    assert accuracy() == 1
     monkeypatch.setattr("edge_gradients.Gradients.finish", lambda _, pooled: pooled * 0)
-    assert accuracy() == 0.5
+    edited = tables(load_dataset(stills), work, "gradients", "equalised")
+    assert edited["table3-gradients"]["equalised"]["all"].value == 0.5

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from in_process import edge_here
 from media import ORIGIN, gliding, jpeg, json_lines, read_csv, session, write_recording, write_video
 
 import edge
@@ -130,8 +131,8 @@ def test_by_marker_every_trial_has_a_row_for_each_camera(take, summary):
     assert onsets == pytest.approx([ORIGIN.monotonic, ORIGIN.unix, ORIGIN.lsl], abs=1e-6, rel=0)
 
 
-def test_by_take_is_the_held_interval_from_a_recording_or_its_results(take, tmp_path, summary, edge_command):
-    edge_command("summarize", take.parent, "--by", "take", "--out", tmp_path / "takes.csv")
+def test_by_take_is_the_held_interval_from_a_recording_or_its_results(take, tmp_path, summary):
+    edge_here("summarize", take.parent, "--by", "take", "--out", tmp_path / "takes.csv")
     fixed, _ = read_csv(tmp_path / "takes.csv")
     rows = list(edge.analyze(take))
     held = [row["happiness"] for row in rows if row["camera"] == "fixed" and 10.25 <= row["time"] <= 10.55]
