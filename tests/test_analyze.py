@@ -73,8 +73,8 @@ def test_the_library_raises_for_a_lone_input_and_takes_the_flags(study):
     assert "z_467" in next(edge.analyze(study / "3 photo.jpg", landmarks=True))
 
 
-def test_the_command_prints_the_same_rows_and_fails_for_the_broken_input(study, rows, edge_command):
-    done = edge_command("analyze", study, code=1)
+def test_the_command_prints_the_same_rows_and_fails_for_the_broken_input(study, rows):
+    done = edge_here("analyze", study, code=1)
     assert json_lines(done.stdout) == rows
     assert "2 broken.mp4 cannot be opened" in done.stderr
     assert "1 of 5 inputs failed" in done.stderr
@@ -214,7 +214,7 @@ class TestFilePerInput:
             assert (tmp_path / "out" / name).read_text() == "mine"
 
     def test_a_killed_run_leaves_no_half_file_and_resumes(self, run, tmp_path, portrait):
-        write_video(tmp_path / "in/long.mp4", gliding(portrait, 400))
+        write_video(tmp_path / "in/long.mp4", gliding(portrait, 200))
         ledger = tmp_path / "out/.edge/ledger.jsonl"
         with subprocess.Popen([*EDGE, "analyze", "in", "--out", "out/"]) as first:
             while not (ledger.exists() and len(ledger.read_text().splitlines()) == 9):
@@ -226,7 +226,7 @@ class TestFilePerInput:
             file.write('{"input": "../in/lo')
         shutil.move("in/cy.png", "elsewhere.png")
         assert run() == {"long.csv"}
-        assert len(read_csv("out/long.csv")) == 400
+        assert len(read_csv("out/long.csv")) == 200
         assert not list(tmp_path.glob("out/.edge/drafts/*"))
 
 

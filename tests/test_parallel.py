@@ -4,6 +4,7 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from multiprocessing import forkserver
 
 import pytest
 from dask import config
@@ -23,8 +24,16 @@ from edge.study.work import plan_work
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "memory_limit": 0}
-    patience = config.set({"distributed.scheduler.allowed-failures": 1})
-    with patience, LocalCluster(n_workers=2, threads_per_worker=2, **options) as running:
+    # The tests kill workers, and each new one would spend seconds on these imports.
+    forkserver.set_forkserver_preload(
+        ["distributed", "sklearn.svm", "edge.study.allaert.experiments", "edge.analysis"]
+    )
+    forkserver.ensure_running()
+    chosen = {"scheduler.allowed-failures": 1, "worker.multiprocessing-method": "forkserver"}
+    with (
+        config.set({f"distributed.{name}": value for name, value in chosen.items()}),
+        LocalCluster(n_workers=2, threads_per_worker=2, **options) as running,
+    ):
         yield running
 
 

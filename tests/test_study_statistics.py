@@ -1,6 +1,9 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC
 
 from edge.study.allaert import svm
@@ -62,6 +65,24 @@ def test_the_precomputed_kernel_is_scikit_learns_rbf(monkeypatch):
     assert svm.cross_validate([[trained], [other]], LABELS, PEOPLE)[1][~known] == pytest.approx(
         expected, abs=0.01
     )
+
+
+@pytest.mark.parametrize("signal", [0.1, 0.2, 0.3, 1.0])
+def test_tuning_chooses_what_a_full_search_would(signal):
+    points = vectors(signal).astype(float)
+    distances = np.square(points[:, None] - points).sum(2)
+    distances /= distances.mean()
+
+    def right(setting):
+        cost, sharpness = setting
+        classifier, folds = (
+            SVC(C=cost, kernel="precomputed", break_ties=True),
+            list(splits(PEOPLE, svm.INNER_FOLDS)),
+        )
+        answers = cross_val_predict(classifier, np.exp(-sharpness * distances), LABELS, cv=folds)
+        return (answers == LABELS).sum(), setting
+
+    assert svm._tune(distances, LABELS, PEOPLE) == max(product(svm._COSTS, svm._SHARPNESS), key=right)
 
 
 def test_joined_features_count_alike_and_a_missing_face_has_no_score():

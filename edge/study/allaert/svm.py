@@ -54,13 +54,19 @@ def _joined(blocks: list[Array], spreads: list[float], rows: Array, columns: Arr
 
 
 def _tune(distances: Array, labels: Array, groups: Array) -> tuple[float, float]:
-    right = dict.fromkeys(product(_COSTS, _SHARPNESS), 0)
-    for (train, test), sharpness in product(splits(groups, INNER_FOLDS), _SHARPNESS):
-        kernel = np.exp(-sharpness * distances[:, train])
-        for cost in _COSTS:
+    """The cost and sharpness with the fewest mistakes, and of equals the largest."""
+    best, fewest = (_COSTS[-1], _SHARPNESS[-1]), len(labels)
+    for cost, sharpness in product(_COSTS[::-1], _SHARPNESS[::-1]):
+        mistakes = 0
+        for train, test in splits(groups, INNER_FOLDS):
+            if mistakes >= fewest:
+                break  # it cannot win any more
+            kernel = np.exp(-sharpness * distances[:, train])
             answers = _scores(kernel[train], labels[train], kernel[test], cost).argmax(1)
-            right[cost, sharpness] += int((answers == labels[test]).sum())
-    return max(reversed(right), key=right.__getitem__)
+            mistakes += int((answers != labels[test]).sum())
+        if mistakes < fewest:
+            best, fewest = (cost, sharpness), mistakes
+    return best
 
 
 def _scores(kernel: Array, labels: Array, tested: Array, cost: float) -> Array:
