@@ -13,12 +13,13 @@ from edge.cli import main
 
 
 def edge_here(*arguments, code=0, cwd="."):
-    """Like `edge_command`, for a command that handles no signal. A `code` of None accepts any."""
+    """Like `edge_command`, for a command that ends by itself. A `code` of None accepts any."""
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
     with (
         patch.object(sys, "argv", ["edge", *map(str, arguments)]),
-        # `main` tunes its process, which here must stay as it is.
+        # A command tunes its process, which here must stay as it is.
         patch.dict(os.environ),
+        patch("signal.signal"),
         patch("gc.freeze"),
         patch("gc.set_threshold"),
         chdir(cwd),

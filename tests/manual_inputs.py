@@ -40,9 +40,7 @@ def write_inputs(folder, portrait):
     for path in weights.fetch(weights.cache_folder()):
         shutil.copy(path, folder / "networks")
 
-    # Copies, because one of the scripts rewrites the page beside it.
-    for name in ("benchmarks", "docs"):
-        shutil.copytree(ROOT / name, folder / name)
+    shutil.copytree(ROOT / "benchmarks", folder / "benchmarks")
     return folder
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from conftest import EDGE
+from conftest import EDGE, ROOT
 from in_process import edge_here
 from live import ANY_PORTS, started, until
 
@@ -43,9 +43,9 @@ class Reader(ExitStack):
     A rig keeps running, as in a terminal of its own, for as long as the next commands are its clients.
     """
 
-    def __init__(self, inputs, camera, cache, edge_command):
+    def __init__(self, inputs, camera, cache):
         super().__init__()
-        self._inputs, self._camera, self._edge_command = inputs, camera, edge_command
+        self._inputs, self._camera = inputs, camera
         self._study = ("--cache", cache, "--jobs", 1)
         self._outputs, self._rig = [], None
         self._terminals = self.enter_context(ExitStack())
@@ -86,13 +86,14 @@ class Reader(ExitStack):
     def _fetch(self, text):
         """Only the inputs that are named: one page reads session.mcap, and another records it."""
         for source in self._inputs.iterdir():
-            if source.name in re.findall(r"[\w.]+", text) or source.name == "docs":
+            if source.name in re.findall(r"[\w.]+", text):
                 if source.is_dir():
                     shutil.copytree(source, source.name, dirs_exist_ok=True)
                 else:
                     shutil.copy(source, source.name)
 
     def _script(self, script, *words):
+        shutil.copytree(ROOT / "docs", "docs", dirs_exist_ok=True)  # a script rewrites the page beside it
         added = {"pose": ("--subjects", "actor10"), "study_results": self._study}.get(Path(script).stem, ())
         with patch.object(sys, "argv", [script, *words, *map(str, added)]):
             runpy.run_path(script, run_name="__main__")
@@ -105,7 +106,7 @@ class Reader(ExitStack):
             flags = [
                 f"keys/clients/{word}" if word == "laptop" else word for word in words if "://" not in word
             ]
-            assert '"camera"' in self._edge_command(name, self._rig.publish, *flags, "--count", 1).stdout
+            assert '"camera"' in edge_here(name, self._rig.publish, *flags, "--count", 1).stdout
         elif name == "doctor":
             # A slow or full machine fails its checks, and is told so.
             report = edge_here(name, *words, code=None).stdout
@@ -124,9 +125,9 @@ class Reader(ExitStack):
             return
         words += [*ANY_PORTS, "--model", "eyes-lbp"]  # the model that is quickest to load
         if name == "demo" and "--loop" not in words:
-            assert "helmet" in self._edge_command(name, *words, "--seconds", 0.5).stdout
+            assert "helmet" in edge_here(name, *words, "--seconds", 0.5).stdout
         elif name == "run" and Path(words[0]).is_file():
-            assert "happiness" in self._edge_command(name, *words).stderr
+            assert "happiness" in edge_here(name, *words).stderr
         else:
             said = self._terminal(name, *words)
             (self._rig,) = until(lambda: said() and running_rigs())

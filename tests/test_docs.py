@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from functools import partial
 
 import pytest
 import typer
@@ -12,9 +13,11 @@ from manual_inputs import write_data_sets, write_inputs
 from manual_reader import Reader
 
 from edge.cli import app
-from edge.simulation.rig import simulated_bench
+from edge.simulation.rig import simulated_bench, simulated_rig
 
-# By how they start.
+SMALL = {"size": (320, 240), "motions": ["yaw"]}
+
+# Commands and snippets are named by how they start.
 NOT_RUN = {
     "sudo": "needs root; test_deploy.py runs the installer in a scratch root",
     "ssh ": "needs another machine",
@@ -59,12 +62,12 @@ def home(tmp_path_factory, portrait):
 
 @pytest.fixture(scope="module")
 def camera():
-    with simulated_bench(size=(320, 240), motions=["yaw"]) as bench:
+    with simulated_bench(**SMALL) as bench:
         yield bench.devices["fixed"].path
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if to_run(commands(page) + snippets(page))])
-def test_a_reader_can_follow_the_page(page, inputs, home, camera, edge_command, monkeypatch):
+def test_a_reader_can_follow_the_page(page, inputs, home, camera, monkeypatch):
     if "openssl " in "".join(commands(page)) and not shutil.which("openssl"):
         pytest.skip("needs openssl")
     (folder := home / page.replace("/", "-")).mkdir()
@@ -72,9 +75,11 @@ def test_a_reader_can_follow_the_page(page, inputs, home, camera, edge_command, 
     # Leave this machine's own rig alone, if it has one.
     monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
     monkeypatch.setattr("edge.runtime.doctor.report.INSTALLED_RIG", folder / "absent.toml")
+    # Shorter trials and smaller pictures.
+    monkeypatch.setattr("edge.simulation.rig.simulated_rig", partial(simulated_rig, **SMALL))
     monkeypatch.setattr("edge.runtime.doctor.devices.TRIAL_SECONDS", 0.3)
-    monkeypatch.setattr("edge.simulation.rig.FULL_HD", (240, 240))
-    with Reader(inputs, camera, home / "cache", edge_command) as reader:
+    monkeypatch.setattr("edge.simulation.rig.FULL_HD", SMALL["size"])
+    with Reader(inputs, camera, home / "cache") as reader:
         for command in dict.fromkeys(to_run(commands(page))):
             reader.type(command)
         for code in to_run(snippets(page)):
