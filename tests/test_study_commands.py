@@ -127,8 +127,8 @@ def test_a_fingerprint_survives_another_user_of_the_parser():
     """Dask's threads parse too, and get their turn when a garbage collection runs Python code."""
     expected, threshold = fingerprint.own_fingerprint(tracked.__name__), gc.get_threshold()
 
-    def parse(*_):
-        ast.parse("a + b")
+    def parse(*_, depth=20):  # the parser mistakes this stack's depth for its first caller's
+        return parse(depth=depth - 1) if depth else ast.parse("a + b")
 
     fingerprint._read.cache_clear()
     gc.set_threshold(100)
