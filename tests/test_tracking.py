@@ -188,3 +188,21 @@ def test_the_mesh_covers_the_whole_of_real_tight_crops(data):
     for path in sorted(data.glob("ravdess/actor0[359]/*/*"))[::12]:
         (row,) = pipeline.process(cv2.imread(str(path)))
         assert row["height"] > 195, path
+
+
+def test_a_dim_face_that_enters_an_empty_room_is_found(portrait):
+    empty, entered = (scene(portrait, *faces) // 5 for faces in ([], [(400, 100, 60)]))
+    played = play([empty] * 20 + [entered] * 3)
+    assert (ids(played[19]), ids(played[-1])) == ([None], [0])
+
+
+def test_jpegs_are_tracked_as_their_pixels_are_through_slides_and_turns(portrait):
+    as_jpeg, as_pixels = TrackingStage(Settings(faces=1)), TrackingStage(Settings(faces=1))
+    for step, roll in enumerate([0, 0, 0, 8, 16, 16, 16, 16, 8, 8]):
+        moving = cv2.getRotationMatrix2D((225, 120), roll, 1) + np.array([[0, 0, step], [0, 0, 2 * step]])
+        jpeg = cv2.imencode(".jpg", cv2.warpAffine(portrait, moving, (512, 512)))[1]
+        stamp = Stamp("", "main", step, step / 30)
+        (cheap,) = as_jpeg.step(Frame(stamp, jpeg=jpeg.tobytes())).faces
+        (whole,) = as_pixels.step(Frame(stamp, pixels=cv2.imdecode(jpeg, cv2.IMREAD_COLOR))).faces
+        assert (cheap.id, cheap.status) == (0, "ok")
+        assert np.abs(cheap.landmarks - whole.landmarks)[:, :2].mean() < 1

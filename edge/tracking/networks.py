@@ -57,7 +57,10 @@ class Detector(_Network):
 
     def find(self, picture: Picture, square: Square) -> list[Square]:
         """Where to look for landmarks, for each face in an upright `square`."""
-        found, logits = self._run(picture.sample(square, INPUT_SIZE, cv2.BORDER_CONSTANT), -1)
+        return self.find_in(picture.sample(square, INPUT_SIZE, cv2.BORDER_CONSTANT), square)
+
+    def find_in(self, view: Array, square: Square) -> list[Square]:
+        found, logits = self._run(view, -1)
         anchors = np.flatnonzero(logits.ravel() > _MIN_DETECTION_LOGIT)
         found, logits = found[0, anchors], logits.ravel()[anchors]
         found[:, 0] += (anchors % _ANCHORS_ACROSS + 0.5) * _ANCHOR_STRIDE - INPUT_SIZE / 2

@@ -12,10 +12,10 @@ from edge.messages import Array, Frame
 from edge.settings import MAX_PIXELS
 
 _DECODE_FLAGS = {
-    1: cv2.IMREAD_COLOR,
-    2: cv2.IMREAD_REDUCED_COLOR_2,
-    4: cv2.IMREAD_REDUCED_COLOR_4,
-    8: cv2.IMREAD_REDUCED_COLOR_8,
+    1: cv2.IMREAD_GRAYSCALE,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
 }
 _BLOCK = 16  # rows that a JPEG stores together
 _CROP_FACE_SIZE = 176  # a crop is halved until the face is no larger than this
@@ -69,25 +69,27 @@ def frame_size(frame: Frame) -> tuple[int, int]:
 class Picture:
     """`spare` is how many times smaller the frame could be and still serve.
 
-    A JPEG is decoded only down to the row `wanted`, and again whole if more turns out to be needed.
+    A JPEG is decoded only down to the row `wanted`, and again whole if more turns out to be needed. Only the
+    networks want its `colour`, and they do nearly as well without, so it is never decoded again for that.
     """
 
-    def __init__(self, frame: Frame, spare: float, wanted: float = math.inf) -> None:
+    def __init__(self, frame: Frame, spare: float, wanted: float = math.inf, colour: bool = True) -> None:
         self._jpeg, self._step, self._rows = frame.jpeg or b"", 1, math.inf
         if frame.pixels is not None:
             self._pixels = np.ascontiguousarray(frame.pixels)
         else:
             self._step = max(step for step in _DECODE_FLAGS if step <= max(spare, 1))
-            self._decode(wanted if wanted + 2 * _BLOCK < frame_size(frame)[1] else math.inf)
+            self._flags = _DECODE_FLAGS[self._step] | cv2.IMREAD_IGNORE_ORIENTATION
+            self._flags |= cv2.IMREAD_COLOR if colour else 0
+            self._decode(wanted)
 
     def _decode(self, rows: float) -> None:
         jpeg = (
             self._jpeg if rows == math.inf else top_of(self._jpeg, (int(max(rows, 0)) // _BLOCK + 2) * _BLOCK)
         )
-        flags = _DECODE_FLAGS[self._step] | cv2.IMREAD_IGNORE_ORIENTATION
-        pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)
+        pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), self._flags)
         if pixels is not None:
-            self._pixels, self._rows = pixels, rows
+            self._pixels, self._rows = pixels, math.inf if jpeg is self._jpeg else rows
         elif rows < math.inf:
             self._decode(math.inf)
         else:
@@ -104,7 +106,7 @@ class Picture:
         mapping[:, 2] -= (self._step - 1) / 2
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         sampled = cv2.warpAffine(self._pixels, mapping / self._step, (size, size), None, flags, border)
-        return cv2.cvtColor(sampled, cv2.COLOR_BGR2RGB)
+        return cv2.cvtColor(sampled, cv2.COLOR_BGR2RGB if sampled.ndim == 3 else cv2.COLOR_GRAY2RGB)
 
     def patch(self, box: tuple[float, float, float, float]) -> Patch | None:
         """The grey surroundings of a face box, or None if it is not in the frame."""
@@ -122,7 +124,8 @@ class Picture:
             return None
         # Reading the frame is the main cost, so a large face is read on two rows for each one kept.
         skip = max(shrink // 2, 1)
-        grey = cv2.cvtColor(self._pixels[top:bottom:skip, left:right], cv2.COLOR_BGR2GRAY)
+        part = self._pixels[top:bottom:skip, left:right]
+        grey = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY) if part.ndim == 3 else part.copy()
         for halving in range(halvings):
             down = 0.5 if halving == 0 else 1
             grey = cv2.resize(grey, None, fx=0.5, fy=down, interpolation=cv2.INTER_LINEAR)

@@ -2,9 +2,12 @@
 
 import math
 
+import cv2
 import numpy as np
 
-from edge.tracking.picture import Square
+from edge.messages import Array
+from edge.tracking.networks import INPUT_SIZE, Detector
+from edge.tracking.picture import Picture, Square
 
 _THUMBNAIL = 64  # has room for one usable face, so the detector need not be asked first
 _SMALL_FRAME = 320  # one look at the whole of it finds every usable face
@@ -14,6 +17,7 @@ _TILE_OVERLAP = 0.15
 _LOOK_EVERY = 0.33  # seconds between looks for new faces, while there is room for one
 _LOOK_WHEN_FULL = 1.0  # and between looks for a larger face, when there is none
 _SWEEP_AFTER = 0.9  # after so long a gap between frames, anything may have changed
+_GLANCE, _UNCHANGED = (48, 48), 5  # pixels, and the grey levels by which each may differ
 
 
 class Search:
@@ -36,6 +40,7 @@ class Search:
         self.tight_crop = Square(self._whole.x, self._whole.y, 1.4 * longer) if tight else None
         self._frame_time = self._look_time = -math.inf
         self._turn = 0
+        self._empty: dict[Square, Array] = {}
 
     def plan(self, time: float, tracked: int, room: bool) -> list[list[Square]]:
         """This frame's looks, in rounds. A later round is only for when no face has been found."""
@@ -58,6 +63,16 @@ class Search:
         if not others or self._turn % every == 0:
             return [[self._whole]]
         return [[others[(self._turn - self._turn // every - 1) % len(others)]]]
+
+    def find(self, detector: Detector, picture: Picture, square: Square) -> list[Square]:
+        """The faces in a planned look. A part that held none, and looks just as it did, still holds none."""
+        view = picture.sample(square, INPUT_SIZE, cv2.BORDER_CONSTANT)
+        glance = cv2.resize(view, _GLANCE, interpolation=cv2.INTER_AREA)
+        if square in self._empty and cv2.norm(glance, self._empty[square], cv2.NORM_INF) <= _UNCHANGED:
+            return []
+        if not (faces := detector.find_in(view, square)):
+            self._empty[square] = glance
+        return faces
 
     def holds(self, x: float, y: float) -> bool:
         left, top, width, height = self.area

@@ -62,9 +62,10 @@ class TrackingStage:
         rounds = self._search.plan(time, len(followed), room=len(followed) < self._settings.faces)
         spare = [track.sighting.size / _ENOUGH_PIXELS for track in self._tracks]
         spare += [square.side / INPUT_SIZE / 2 for looks in rounds for square in looks]
-        wanted = [track.reach() for track in self._tracks]
+        wanted = [track.reach(time) for track in self._tracks]
         wanted += [square.bottom for looks in rounds for square in looks]
-        picture = Picture(frame, min(spare), max(wanted))
+        colour = bool(rounds) or not all(track.should_slide(time) for track in self._tracks)
+        picture = Picture(frame, min(spare), max(wanted), colour)
         for track in followed:
             track.advance(self._landmarker, picture, time)
         kept: list[Track] = []
@@ -75,14 +76,14 @@ class TrackingStage:
         for track in self._tracks:
             if not track.visible and len(self._visible()) < self._settings.faces:
                 around = Square(*track.sighting.centre, _AROUND_LOST * track.sighting.size)
-                self._look(picture, around, time)
+                self._take_up(self._detector.find(picture, around), picture, time)
         if self._search.thumbnail and not self._visible():
             self._try_tight_crop(picture, time)
             if self._visible():
                 return
         for looks in rounds:
             for square in looks:
-                self._look(picture, square, time)
+                self._take_up(self._search.find(self._detector, picture, square), picture, time)
             if self._visible():
                 break
         if not followed and not self._search.thumbnail:
@@ -102,8 +103,8 @@ class TrackingStage:
         else:
             self._adopt(sighting, time)
 
-    def _look(self, picture: Picture, square: Square, time: float) -> None:
-        for found in sorted(self._detector.find(picture, square), key=lambda face: -face.side):
+    def _take_up(self, detected: list[Square], picture: Picture, time: float) -> None:
+        for found in sorted(detected, key=lambda face: -face.side):
             visible = self._visible()
             if not self._search.holds(found.x, found.y):
                 continue

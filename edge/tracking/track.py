@@ -25,7 +25,7 @@ _SETTLED = 0.08  # of the network's input: a face further from its middle gets a
 _DISAGREE = 0.2  # of a face's size: past it, the landmarks may have settled on something else
 _THUMBNAIL, _SAME_PICTURE = 16, 0.7  # pixels, and their correlation from one frame to the next
 _JUMP = 0.35  # face sizes; from further away the network's fit is often a little off
-_LIKELY_REACH = 0.9  # face sizes from its centre
+_SLIDING_REACH, _NETWORK_REACH = 0.78, 0.9  # face sizes from its centre
 _FOLLOW_FOR = 0.15  # seconds between runs of the network, while the face only slides
 _HIDDEN_SHARE = 0.5  # a hand over the face shows only as a fall of presence from the face's own level
 _LEVEL_RISE, _LEVEL_FALL = 0.5, 12.0  # time constants of that level, in seconds
@@ -93,7 +93,7 @@ class Track:
     def __init__(self, id_: int, sighting: Sighting, time: float) -> None:
         self.id, self.started = id_, time
         self._level = sighting.presence
-        self._located = time
+        self._located, self._calm = time, True
         self.found(sighting, time)
 
     def found(self, sighting: Sighting, time: float) -> None:
@@ -103,22 +103,31 @@ class Track:
         self.sighting, self.visible = sighting, True
         self.seen = self._located = time
 
-    def reach(self) -> float:
+    def should_slide(self, time: float) -> bool:
+        """Whether the frame at `time` will probably be followed without the network."""
+        return self.visible and self._calm and self._is_recent(time)
+
+    def _is_recent(self, time: float) -> bool:
+        return 0 <= time - self._located < _FOLLOW_FOR
+
+    def reach(self, time: float) -> float:
         """How far down the frame this face will probably be read."""
-        sighting = self.sighting
-        return sighting.centre[1] + _LIKELY_REACH * sighting.size if self.visible else math.inf
+        sizes = _SLIDING_REACH if self.should_slide(time) else _NETWORK_REACH
+        return self.sighting.centre[1] + sizes * self.sighting.size if self.visible else math.inf
 
     def advance(self, landmarker: Landmarker, picture: Picture, time: float) -> None:
         """Look for the face where it was in the last frame."""
         last = self.sighting
-        if 0 <= time - self._located < _FOLLOW_FOR and (patch := picture.patch(last.anchor)):
+        if self._is_recent(time) and (patch := picture.patch(last.anchor)):
             landmarks = follow(last.patch, last.landmarks, patch, last.size)
             if (
                 landmarks is not None
                 and math.dist((box := _box_of(landmarks))[:2], last.anchor[:2]) < last.size / 10
             ):
                 self.sighting, self.seen = Sighting(landmarks, box, patch, last.anchor, last.presence), time
+                self._calm = True
                 return
+            self._calm = False
         sighting = sight(landmarker, picture, square_around(last.landmarks))
         # After a jump the network can settle, sure of itself, on half a face. The detector then takes over.
         if sighting and sighting.resembles(last):
