@@ -89,3 +89,10 @@ def open_sequence(source: str, paths: Sequence[Path], fps: float) -> Stream:
             raise EdgeError(f"{faults[0]} Unreadable frames: {len(faults)} of {len(paths)}.")
 
     return Stream(read, frames=len(paths), fps=fps)
+
+
+def pixels_of(frame: Frame) -> Array | None:
+    """The whole frame as BGR, or None if it cannot be read."""
+    if not frame.jpeg:
+        return frame.pixels
+    return cv2.imdecode(np.frombuffer(frame.jpeg, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)

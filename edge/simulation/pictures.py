@@ -11,6 +11,7 @@ import numpy as np
 
 from edge.calibration import SUFFIX
 from edge.capture.files import find_inputs, open_input
+from edge.capture.images import pixels_of
 from edge.capture.labels import Label
 from edge.errors import EdgeError
 from edge.face.points import INNER_LIPS, LEFT_BROW, LEFT_EYE, OUTER_LIPS, RIGHT_BROW, RIGHT_EYE
@@ -43,7 +44,9 @@ class _Clip:
             for frame in stream:
                 if not isinstance(frame, Frame) or frame.stamp.camera != camera:
                     continue
-                if frame.stamp.still or due <= frame.stamp.time <= (self.end or math.inf):
+                if not frame.stamp.still and frame.stamp.time > (self.end or math.inf):
+                    break
+                if frame.stamp.still or due <= frame.stamp.time:
                     due = frame.stamp.time + _LOOK_EVERY
                     yield replace(frame, stamp=replace(frame.stamp, still=True))
 
@@ -66,11 +69,7 @@ class _Candidate:
         return max(self.gap(eye[4], eye[12]) for eye in (LEFT_EYE, RIGHT_EYE))
 
     def portrait(self) -> Portrait:
-        frame = next(islice(self.clip.frames(), self.index, None))
-        pixels = frame.pixels
-        if pixels is None:
-            flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-            pixels = cv2.imdecode(np.frombuffer(frame.jpeg or b"", np.uint8), flags)
+        pixels = pixels_of(next(islice(self.clip.frames(), self.index, None)))
         assert pixels is not None, "it was decoded once already"
         return _around_head(pixels, self.points)
 

@@ -17,6 +17,7 @@ from edge.tracking.picture import Picture, Square
 
 INPUT_SIZE = 192
 _AROUND_FACE = 1.5  # the landmark network's input, in face sizes
+_BELOW_CHIN = 0.42  # of that input, from its middle; the neck further down does not matter
 _ANCHORS_ACROSS, _ANCHOR_STRIDE = 48, 4
 _MIN_DETECTION_LOGIT = -0.4  # generous, since the landmark network has the last word
 _OUTER_EYE_CORNERS = [33, 263]
@@ -83,7 +84,8 @@ class Landmarker(_Network):
 
     def locate(self, picture: Picture, square: Square) -> tuple[Array, float]:
         """The landmarks of the face in `square`, and the logit of there being one."""
-        points, presence = self._run(picture.sample(square, INPUT_SIZE, cv2.BORDER_REPLICATE), 0)
+        view = picture.sample(square, INPUT_SIZE, cv2.BORDER_REPLICATE, square.y + _BELOW_CHIN * square.side)
+        points, presence = self._run(view, 0)
         mapping = square.from_input(INPUT_SIZE)
         linear = np.zeros((3, 3), np.float32)
         linear[:2, :2], linear[2, 2] = mapping[:, :2].T, square.side / INPUT_SIZE

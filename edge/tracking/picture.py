@@ -99,9 +99,12 @@ class Picture:
         if row > self._rows:
             self._decode(math.inf)
 
-    def sample(self, square: Square, size: int, border: int) -> Array:
-        """`square` as RGB, `size` pixels wide. `border` is OpenCV's rule for what lies outside."""
-        self._reach(square.bottom)
+    def sample(self, square: Square, size: int, border: int, needed: float | None = None) -> Array:
+        """`square` as RGB, `size` pixels wide.
+
+        `border` is OpenCV's rule for what lies outside the frame. It may also serve below the row `needed`.
+        """
+        self._reach(square.bottom if needed is None else needed)
         mapping = square.from_input(size)
         mapping[:, 2] -= (self._step - 1) / 2
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

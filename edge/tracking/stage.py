@@ -62,7 +62,7 @@ class TrackingStage:
         rounds = self._search.plan(time, len(followed), room=len(followed) < self._settings.faces)
         spare = [track.sighting.size / _ENOUGH_PIXELS for track in self._tracks]
         spare += [square.side / INPUT_SIZE / 2 for looks in rounds for square in looks]
-        wanted = [track.reach(time) for track in self._tracks]
+        wanted = [track.reach() for track in self._tracks]
         wanted += [square.bottom for looks in rounds for square in looks]
         colour = bool(rounds) or not all(track.should_slide(time) for track in self._tracks)
         picture = Picture(frame, min(spare), max(wanted), colour)

@@ -25,7 +25,7 @@ _SETTLED = 0.08  # of the network's input: a face further from its middle gets a
 _DISAGREE = 0.2  # of a face's size: past it, the landmarks may have settled on something else
 _THUMBNAIL, _SAME_PICTURE = 16, 0.7  # pixels, and their correlation from one frame to the next
 _JUMP = 0.35  # face sizes; from further away the network's fit is often a little off
-_SLIDING_REACH, _NETWORK_REACH = 0.78, 0.9  # face sizes from its centre
+_LIKELY_REACH = 0.72  # face sizes from its centre
 _FOLLOW_FOR = 0.15  # seconds between runs of the network, while the face only slides
 _HIDDEN_SHARE = 0.5  # a hand over the face shows only as a fall of presence from the face's own level
 _LEVEL_RISE, _LEVEL_FALL = 0.5, 12.0  # time constants of that level, in seconds
@@ -110,10 +110,9 @@ class Track:
     def _is_recent(self, time: float) -> bool:
         return 0 <= time - self._located < _FOLLOW_FOR
 
-    def reach(self, time: float) -> float:
+    def reach(self) -> float:
         """How far down the frame this face will probably be read."""
-        sizes = _SLIDING_REACH if self.should_slide(time) else _NETWORK_REACH
-        return self.sighting.centre[1] + sizes * self.sighting.size if self.visible else math.inf
+        return self.sighting.centre[1] + _LIKELY_REACH * self.sighting.size if self.visible else math.inf
 
     def advance(self, landmarker: Landmarker, picture: Picture, time: float) -> None:
         """Look for the face where it was in the last frame."""

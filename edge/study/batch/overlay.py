@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from edge.capture.files import is_recording, open_input
+from edge.capture.images import pixels_of
 from edge.capture.stream import Input
 from edge.errors import EdgeError, UsageError
 from edge.messages import Array, Frame, Row, Scene
@@ -72,10 +73,7 @@ def _tile_size(size: tuple[int, int]) -> tuple[int, int]:
 
 def _tile(frame: Frame, scene: Scene, rows: list[Row], size: tuple[int, int]) -> Array:
     """The frame fitted into `size`, and then drawn on."""
-    pixels = frame.pixels
-    if pixels is None:
-        flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-        pixels = cv2.imdecode(np.frombuffer(frame.jpeg or b"", np.uint8), flags)
+    pixels = pixels_of(frame)
     scale = min(size[0] / scene.size[0], size[1] / scene.size[1])
     width, height = (max(1, round(side * scale)) for side in scene.size)
     tile = np.zeros((size[1], size[0], 3), np.uint8)
