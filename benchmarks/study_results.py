@@ -25,7 +25,7 @@ from edge.study.report.parts import Table
 from edge.study.work import plan_work
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
-FEATURES = "lbp,lbp-top,hoof,residual-flow,net"
+FEATURES = "lbp,lbp-top,hoof,residual-flow,hog,net"
 SHUFFLES = 10
 
 

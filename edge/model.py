@@ -14,7 +14,7 @@ from edge.settings import EXPRESSIONS
 from edge.storage import replacing
 from edge.weights import SHIPPED
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "edge"
 _SUFFIX = ".model.onnx"
 
@@ -66,6 +66,9 @@ class Model:
             raise EdgeError(f"{path} is damaged, or is not a model from `edge train`.") from error
         if version > FORMAT_VERSION:
             raise EdgeError(f"{path} has model format {version}. Upgrade edge to open it.")
+        if version == 1:
+            names = stored["features"].split("+")
+            stored["features"] = "+".join("net-1" if name == "net" else name for name in names)
         self.recipe = Recipe(**stored | {key: tuple(stored[key]) for key in ("classes", "trained_on")})
         self._columns = [EXPRESSIONS.index(name) for name in self.recipe.classes]
         self._inputs = [given.name for given in self._session.get_inputs()]

@@ -15,9 +15,12 @@ def _field(random: np.random.Generator, cells: int, channels: int = 1) -> Array:
     return cv2.resize(random.standard_normal((cells, cells, channels), np.float32), _SIZE)
 
 
-def augment(view: Array, random: np.random.Generator) -> Array:
-    chance = iter(random.random(8))
+def reshape(view: Array, random: np.random.Generator) -> Array:
+    chance = iter(random.random(3))
     image = view.astype(np.float32)
+    if next(chance) < 0.1:  # the frame's edge cuts off the chin
+        edge = random.integers(76, 92)
+        image[edge:] = image[edge]
     if next(chance) < 0.5:
         image = cv2.flip(image, 1)
     # Other proportions, and the tracker's errors.
@@ -28,7 +31,13 @@ def augment(view: Array, random: np.random.Generator) -> Array:
     if next(chance) < 0.15:  # a turned head, whose far half is the near one mirrored
         far = np.clip(_ACROSS * random.choice([-10, 10]), 0, 1)
         image += far * (cv2.flip(image, 1) - image)
-    image = cv2.pow(image / 255, float(np.exp(random.normal(0, 0.3))))
+    return image
+
+
+def degrade(view: Array, random: np.random.Generator, covered: float) -> Array:
+    """Other light, blur and noise. With the chance `covered`, a part is hidden too."""
+    chance = iter(random.random(5))
+    image = cv2.pow(view.astype(np.float32) / 255, float(np.exp(random.normal(0, 0.3))))
     image *= 200 * np.exp(random.uniform(0, 0.25) * _field(random, 3))
     if next(chance) < 0.3:
         image = cv2.GaussianBlur(image, (9, 9), random.uniform(0.5, 1.8), sigmaY=random.uniform(0.5, 1.8))
@@ -42,7 +51,7 @@ def augment(view: Array, random: np.random.Generator) -> Array:
             * image.std()
             * cv2.resize(_NOISE[top : top + side, left : left + side], _SIZE)
         )
-    if next(chance) < 0.35:
+    if next(chance) < covered:
         left, top = random.integers(0, VIEW_SIZE - 12, 2)
         width, height = random.integers(12, 40, 2)
         image[top : top + height, left : left + width] = image.mean() * random.uniform(0.6, 1.3)

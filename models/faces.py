@@ -19,7 +19,10 @@ VALIDATION_ACTORS = ("actor09", "actor10", "actor11", "actor12")
 
 @dataclass
 class Example:
-    """`split` is train or validation; test people are never loaded. `target` holds vote shares."""
+    """`split` is train or validation; test people are never loaded. `target` holds vote shares.
+
+    `turn` is the yaw and pitch that the simulator gave a picture whose `view` is "simulated".
+    """
 
     source: str
     split: str
@@ -29,6 +32,11 @@ class Example:
     view: str = "front"
     crop: Crop | None = None
     status: str = "no_face"
+    turn: tuple[float, float] = (0.0, 0.0)
+
+    @property
+    def kind(self) -> str:
+        return self.source + " turned" * (self.view == "simulated")
 
 
 def _table(path: Path) -> list[dict[str, str]]:

@@ -1,11 +1,14 @@
 """The `net` network, and how it is optimised."""
 
 import math
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quant_pre_process, quantize_static
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -69,9 +72,34 @@ class Network(nn.Module):
             [self(part[:, None].float()) for part in torch.from_numpy(views).split(BATCH)]
         ).numpy()
 
-    def export(self, path: Path) -> None:
-        example = (torch.zeros(1, 1, VIEW_SIZE, VIEW_SIZE),)
-        torch.onnx.export(self.eval(), example, path, input_names=["view"], opset_version=17, dynamo=False)
+
+class _Samples(CalibrationDataReader):
+    def __init__(self, views: Array) -> None:
+        self._inputs = ({"view": view.astype(np.float32)[None, None]} for view in views)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._inputs, None)
+
+
+def export(network: Network, views: Array, path: Path) -> None:
+    """As ONNX, with the costly layers in 8-bit integers whose ranges come from `views`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        whole, example = Path(scratch, "net.onnx"), (torch.zeros(1, 1, VIEW_SIZE, VIEW_SIZE),)
+        torch.onnx.export(
+            network.eval(), example, whole, input_names=["view"], opset_version=17, dynamo=False
+        )
+        quant_pre_process(whole, whole, skip_symbolic_shape=True)
+        nodes = onnx.load(whole).graph.node
+        weighted = [at for at, node in enumerate(nodes) if node.op_type in ("Conv", "MatMul", "Gemm")]
+        quantize_static(
+            whole,
+            path,
+            _Samples(views),
+            per_channel=True,
+            reduce_range=True,  # full 8-bit weights overflow on x86 without VNNI
+            activation_type=QuantType.QUInt8,
+            nodes_to_quantize=[node.name for node in nodes[weighted[1] : weighted[-1] + 1]],
+        )
 
 
 def _orthogonal(update: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from edge.classification.smoothing import Smoother
 from edge.errors import EdgeError, UsageError
 from edge.messages import Control, Face, Frame, ImuSample, Scene, Stamp
 from edge.model import Model
+from edge.pipeline import resting_features
 from edge.rows.columns import Layout
 from edge.settings import Settings
 
@@ -112,6 +113,13 @@ def test_format_1_files_open_whole():
         0,
     ]
     assert model.probabilities(agape)[1] == 0
+
+
+def test_a_format_1_model_keeps_the_network_that_it_was_trained_on():
+    model = Model(FORMATS / "model-1-net.onnx")
+    features = resting_features(model.recipe, Calibration.load(FORMATS / "calibration-1.npz").crops)
+    as_released = [0.7796, 0.1357, 0.0716, 0.004, 0.0014, 0.0021, 0.0056]
+    assert model.probabilities(features) == pytest.approx(as_released, abs=0.01)
 
 
 @pytest.mark.parametrize(("name", "load"), [("calibration-1.npz", Calibration.load), ("model-1.onnx", Model)])

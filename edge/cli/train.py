@@ -21,8 +21,9 @@ def train(
     work: Any,
     registration: Annotated[str, Option(metavar="NAME", help="none, eyes, shape, 3dmm or mesh.")] = "mesh",
     features: Annotated[
-        str, Option(metavar="A+B", help="net, geometry, lbp, lbp-top, hoof, residual-flow or flow-bases.")
-    ] = "net+lbp",
+        str,
+        Option(metavar="A+B", help="net, hog, geometry, lbp, lbp-top, hoof, residual-flow or flow-bases."),
+    ] = "net+hog",
     window: Annotated[
         float | None, Option(metavar="SECONDS", help="Pool dynamic features over this long.  [default: 0.5]")
     ] = None,

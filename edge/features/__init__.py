@@ -25,8 +25,10 @@ FEATURES: Family[Feature] = Family(
     "feature",
     {
         "net": "edge.features.net:Net",
+        "net-1": "edge.features.net:FirstNet",
         "geometry": "edge.features.geometry:Geometry",
         "lbp": "edge.features.lbp:Lbp",
+        "hog": "edge.features.hog:Hog",
         "lbp-top": "edge.features.lbp_top:LbpTop",
         "hoof": "edge.features.hoof:Hoof",
         "residual-flow": "edge.features.residual_flow:ResidualFlow",

@@ -11,16 +11,24 @@ from edge.weights import SHIPPED
 
 
 @cache
-def _session() -> Any:
-    return open_session((SHIPPED / "net.onnx").read_bytes())
+def _session(weights: str) -> Any:
+    return open_session((SHIPPED / weights).read_bytes())
 
 
 class Net:
     dynamic = False
+    weights = "net.onnx"
 
     def describe(self, view: View, crop: Crop, time: float) -> Array:
-        embedding: Array = _session().run(None, {"view": view.image.astype(np.float32)[None, None]})[0][0]
+        given = {"view": view.image.astype(np.float32)[None, None]}
+        embedding: Array = _session(self.weights).run(None, given)[0][0]
         return embedding
 
     def finish(self, pooled: Array) -> Array:
         return pooled
+
+
+class FirstNet(Net):
+    """The network that models of format 1 were trained on. Their heads mean nothing on another."""
+
+    weights = "net-1.onnx"

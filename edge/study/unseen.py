@@ -13,7 +13,7 @@ _LONDON = re.compile(r"(?:^|/)(\d{3})(?:/(?:neutral|smiling)_(?:front|left_|righ
 
 
 def uses_net(features: str) -> bool:
-    return "net" in features.split("+")
+    return not {"net", "net-1"}.isdisjoint(features.split("+"))
 
 
 def _plain(name: str) -> str:
