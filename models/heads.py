@@ -28,15 +28,11 @@ class Block:
 
 @dataclass(frozen=True)
 class Plan:
-    """`shares` weigh each of KINDS. The "mild" pictures stand in for a kind that is left out.
-
-    `turned_neutral` weighs a turned resting face: an expression that a turn made up is the worst of errors.
-    """
+    """`shares` weigh each of KINDS. The "mild" pictures stand in for a kind that is left out."""
 
     blocks: dict[str, Block]
     shares: tuple[float, ...]
     penalty: float
-    turned_neutral: float
 
 
 KINDS = ("ferplus", "mild", "ravdess", "ravdess turned", "london", "london turned")
@@ -44,13 +40,11 @@ PLAIN = Plan(
     {"net": Block(100, 0.25, 1.4), "hog": Block(250, 0.3, 2.2)},
     shares=(0.42, 0.05, 0.32, 0.09, 0.11, 0.05),
     penalty=1.2e-3,
-    turned_neutral=4,
 )
 CALIBRATED = Plan(
     {"net": Block(64, 0.25, 0.8), "hog": Block(400, 0.2, 3)},
     shares=(0.05, 0.2, 0.65, 0.15, 0.2, 0.05),
     penalty=8e-4,
-    turned_neutral=3,
 )
 
 
@@ -165,7 +159,6 @@ def _weights(pictures: Pictures, plan: Plan) -> Array:
     for kind in np.unique(kinds):
         rows = kinds == kind
         balanced = np.bincount(labels[rows])[labels[rows]] ** -(_WILD_BALANCE if kind == "ferplus" else 1.0)
-        balanced[(labels[rows] == 0) & kind.endswith("turned")] *= plan.turned_neutral
         weights[rows] = (shares[kind] + spare * (kind == "mild")) * balanced / balanced.sum()
     return weights / weights.sum()
 

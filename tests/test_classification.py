@@ -34,6 +34,11 @@ def test_a_real_change_shows_within_200_ms_and_never_fades(fps):
     assert shown[-1] == pytest.approx(SMILING)
 
 
+def test_a_real_change_that_ends_in_a_modest_lead_shows_within_200_ms_too():
+    shown = smoothed([RESTING] * 30 + [np.array([0.3, 0.45, 0.25])] * 30)
+    assert shown[30 + 5 :].argmax(1).min() == 1
+
+
 def test_a_noisy_tie_does_not_flicker():
     noise = np.random.default_rng(1).normal(0, 0.04, (300, 1)) * (1, -1, 0)
     raw = np.array([0.45, 0.45, 0.1]) + noise

@@ -25,10 +25,10 @@ def apart(first, second):
     return np.linalg.norm(first - second) / np.linalg.norm(first)
 
 
-def test_a_slope_falls_in_its_own_direction():
-    darker_upwards = np.repeat(2 * np.arange(VIEW_SIZE, dtype=np.uint8)[:, None], VIEW_SIZE, 1)
-    cells = hog(darker_upwards, load_shape().template).reshape(12, 6, 12)
-    assert set(cells[3:9, 2:].argmax(2).ravel()) == {3}  # 90° of 360°, in 12 directions
+def test_level_folds_fall_in_the_directions_up_and_down():
+    folds = np.tile(np.uint8([90, 110, 130, 130, 110, 90])[:, None], (VIEW_SIZE // 6, VIEW_SIZE))
+    cells = hog(folds, load_shape().template).reshape(12, 6, 12)
+    assert set(cells[3:9, 2:].argsort(2)[..., -2:].ravel()) == {3, 9}  # 90° and 270°, in 12 directions
 
 
 def test_a_blank_face_has_no_edges():
@@ -39,6 +39,8 @@ def test_light_and_mirroring_change_little(view):
     mirrored = view.points[load_shape().mirror] * (-1, 1) + (VIEW_SIZE - 1, 0)
     plain = hog(view.image, view.points)
     assert apart(plain, hog(view.image // 2 + 20, view.points)) < 0.05
+    from_above = (view.image * np.linspace(1, 0.3, VIEW_SIZE)[:, None]).astype(np.uint8)
+    assert apart(plain, hog(from_above, view.points)) < 0.1
     assert apart(plain, hog(view.image[:, ::-1], mirrored)) < 0.05
     assert apart(plain, hog(view.image[::-1], view.points)) > 0.25
 

@@ -10,6 +10,7 @@ from edge.messages import Array
 _SMALL_CHANGE, _LARGE_CHANGE = 0.1, 0.35
 _SLOWER = 5.0
 _LEAD_TO_WIN = 0.08
+_SETTLING = 3.0  # time constants over which a real change stops counting as one, lest its end crawl
 
 
 class Smoother:
@@ -18,6 +19,7 @@ class Smoother:
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._time = -math.inf
+        self._real = 0.0
         self._average: Array | None = None
         self._shown: Array | None = None
 
@@ -28,11 +30,13 @@ class Smoother:
             return probabilities
         change = probabilities - self._average
         real = (float(np.abs(change).sum()) / 2 - _SMALL_CHANGE) / (_LARGE_CHANGE - _SMALL_CHANGE)
-        pace = 1 / _SLOWER + (1 - 1 / _SLOWER) * min(max(real, 0), 1)
+        self._real = min(max(real, self._real - elapsed / (_SETTLING * self._seconds), 0), 2)
+        real = min(self._real, 1)
+        pace = 1 / _SLOWER + (1 - 1 / _SLOWER) * real
         average: Array = self._average - math.expm1(-elapsed * pace / self._seconds) * change
         self._average = average
         leader, rival = self._shown.argmax(), average.argmax()
-        if rival != leader and average[rival] - average[leader] < _LEAD_TO_WIN:
+        if rival != leader and average[rival] - average[leader] < _LEAD_TO_WIN * (1 - real):
             # A near tie would flicker: show it as one, with the old answer a hair ahead of all others.
             average = average.copy()
             tied = average >= average[leader]

@@ -18,6 +18,7 @@ _CELLS, _DIRECTIONS = 12, 12
 _BLOCK = 4  # pixels that are summed before they are shared out between the cells
 _BLOCKS = VIEW_SIZE // _BLOCK
 _MIRRORED = (_DIRECTIONS // 2 - np.arange(_DIRECTIONS)) % _DIRECTIONS
+_LIGHT_SPREAD, _BLACK = (11, 11), 10  # shading wider than this is the room's, and is divided out
 _GLOBAL_CONTRAST = 0.2  # keeps the noise of smooth skin from counting as much as a wrinkle
 
 
@@ -29,7 +30,11 @@ def _mean_face() -> tuple[Array, Array]:
     corners = shape.triangles.ravel()
     apart = np.arange(len(corners), dtype=np.int32).reshape(-1, 3)
     values = np.hstack([shape.triangles.repeat(3, 0), np.eye(3)[apart.ravel() % 3]], dtype=np.float32)
-    drawn, _ = rasterize(places[corners], apart, values, VIEW_SIZE, VIEW_SIZE)
+    drawn, depth = rasterize(places[corners], apart, values, VIEW_SIZE, VIEW_SIZE)
+    # Pixels outside the face repeat the nearest inside, so that its outline makes no edge.
+    outside = np.isinf(depth).astype(np.uint8)
+    _, nearest = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    drawn = drawn[outside == 0][nearest - 1]
     return drawn[..., :3].round().astype(np.uint16), drawn[..., 3:].copy()
 
 
@@ -77,6 +82,8 @@ class Hog:
         across, down = _sources(np.array(view.points, np.float32), *_mean_face())
         image = view.image.astype(np.float32)
         face = cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        light = cv2.blur(cv2.blur(face, _LIGHT_SPREAD), _LIGHT_SPREAD)
+        face = cv2.divide(cv2.GaussianBlur(face, (3, 3), 0.7), light + _BLACK, scale=100)
         slopes = cv2.Sobel(face, -1, 1, 0, ksize=1), cv2.Sobel(face, -1, 0, 1, ksize=1)
         counts = _count(*cv2.cartToPolar(*slopes))
         rows = (_sharing() @ counts.reshape(_BLOCKS, -1)).reshape(_CELLS, _BLOCKS, -1)
