@@ -121,10 +121,16 @@ def test_format_1_files_open_whole():
 
 
 def test_a_format_1_model_keeps_the_network_that_it_was_trained_on():
-    model = Model(FORMATS / "model-1-net.onnx")
+    model = Model("default-1")
     features = resting_features(model.recipe, Calibration.load(FORMATS / "calibration-1.npz").crops)
     as_released = [0.7796, 0.1357, 0.0716, 0.004, 0.0014, 0.0021, 0.0056]
     assert model.probabilities(features) == pytest.approx(as_released, abs=0.01)
+
+
+def test_a_format_2_model_opens_whole():
+    model = Model(FORMATS / "model-2.onnx")
+    assert (model.recipe.features, model.recipe.classes) == ("net", ("neutral", "surprise"))
+    assert [model.probabilities(np.full(128, level)).argmax() for level in (0, 1)] == [0, 5]
 
 
 @pytest.mark.parametrize(("name", "load"), [("calibration-1.npz", Calibration.load), ("model-1.onnx", Model)])
