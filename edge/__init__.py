@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from edge.pipeline import Pipeline
     from edge.runtime.client import mark, subscribe
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["EdgeError", "Pipeline", "analyze", "mark", "subscribe"]
 
 # Imported on first use, so that a subscriber or `edge --help` never loads the models' libraries.

@@ -2,13 +2,14 @@
 
 import heads
 import numpy as np
+from pictures import Pictures
 
 from edge.messages import Array
 
 FOLDS = 3
 
 
-def held_out_probabilities(pictures: heads.Pictures, project: Array, plan: heads.Plan) -> Array:
+def held_out_probabilities(pictures: Pictures, project: Array, plan: heads.Plan) -> Array:
     """For each posed picture and FER+'s validation split, from a head that did not see that person."""
     wild, probabilities = pictures.of("ferplus"), np.zeros(pictures.votes.shape)
     people = [np.unique(pictures.subject[pictures.of(source)]) for source in ("ravdess", "london")]
@@ -19,7 +20,7 @@ def held_out_probabilities(pictures: heads.Pictures, project: Array, plan: heads
     return probabilities
 
 
-def _clip_recall(pictures: heads.Pictures, probabilities: Array) -> float:
+def _clip_recall(pictures: Pictures, probabilities: Array) -> float:
     """Mean recall over classes, a clip's answer being the top class of its mean probabilities."""
     _, first, clip = np.unique(pictures.clip, return_index=True, return_inverse=True)
     totals = np.zeros((len(first), probabilities.shape[1]))
@@ -28,10 +29,10 @@ def _clip_recall(pictures: heads.Pictures, probabilities: Array) -> float:
     return float(np.mean(np.bincount(truth, totals.argmax(1) == truth) / np.bincount(truth)))
 
 
-def figures(pictures: heads.Pictures, probabilities: Array) -> str:
+def figures(pictures: Pictures, probabilities: Array) -> str:
     right, (yaw, pitch) = probabilities.argmax(1) == pictures.labels, pictures.turn.T
     clips = (pictures.kind == "ravdess") & pictures.real
-    resting = pictures.turn.any(1) & pictures.real & (pictures.labels == 0) & ~pictures.of("ferplus")
+    resting = pictures.turned_neutral
     nodding = resting & (np.abs(yaw) < 18)
     groups = {
         "Wild": pictures.wild & pictures.validation,

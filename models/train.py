@@ -20,6 +20,7 @@ from learn_shape import learn_shape
 from lessons import Lessons
 from morph import Understudies
 from network import Network, export, fit
+from pictures import NEUTRAL_WEIGHT, Pictures, less_rest
 from turned import turned
 
 from edge.features.hog import Hog
@@ -45,7 +46,7 @@ def train_network(lessons: Lessons, kept: Path) -> Network:
 
 def describe(
     network: Network, examples: list[Example], views: list[View], understudies: Understudies
-) -> tuple[heads.Pictures, dict[str, int]]:
+) -> tuple[Pictures, dict[str, int]]:
     """Every picture's features, and those of two other versions of each posed one."""
     random = np.random.default_rng(0)
 
@@ -62,7 +63,7 @@ def describe(
         "hog": np.array([Hog().describe(view, example.crop, 0) for example, view, _ in versions]),
     }
     examples = [example for example, _, _ in versions]
-    pictures = heads.Pictures(
+    pictures = Pictures(
         features=np.hstack(list(blocks.values()), dtype=np.float32),
         votes=np.array([example.target for example in examples]),
         kind=np.array([example.kind for example in examples]),
@@ -75,11 +76,11 @@ def describe(
     return pictures, {name: block.shape[1] for name, block in blocks.items()}
 
 
-def train_model(pictures: heads.Pictures, widths: dict[str, int], out: Path) -> None:
+def train_model(pictures: Pictures, widths: dict[str, int], out: Path) -> None:
     held_out, fitted = pictures.of("ferplus") & pictures.validation, []
     for name, given, plan in [
         ("Plain", pictures, heads.PLAIN),
-        ("Calibrated", heads.less_rest(pictures), heads.CALIBRATED),
+        ("Calibrated", less_rest(pictures), heads.CALIBRATED),
     ]:
         project = heads.projection(pictures[~held_out], widths, plan)
         if pictures.of("ravdess").any():
@@ -88,7 +89,7 @@ def train_model(pictures: heads.Pictures, widths: dict[str, int], out: Path) -> 
         fitted.append(heads.fit(given[~held_out], project, plan))
     heads.sharpen(fitted[0], pictures[held_out & pictures.wild])
     people = tuple(np.unique(pictures.subject[~pictures.of("ferplus")]).tolist())
-    save_model(out, Recipe("mesh", "+".join(widths), EXPRESSIONS, 0.0, heads.NEUTRAL_WEIGHT, people), *fitted)
+    save_model(out, Recipe("mesh", "+".join(widths), EXPRESSIONS, 0.0, NEUTRAL_WEIGHT, people), *fitted)
 
 
 def load_examples(data: Path, scratch: Path) -> list[Example]:
