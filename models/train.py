@@ -1,4 +1,4 @@
-"""Learns the face shape, `net` and the default model, on one CPU core in about 90 minutes.
+"""Learns the face shape, `net` and the default model, on one CPU core in about 100 minutes.
 
 Each finished step is kept in the scratch folder, which holds faces: delete it afterwards.
 """
