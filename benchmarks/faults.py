@@ -84,6 +84,8 @@ class Saboteur:
         limits = recorder.rlimit(psutil.RLIMIT_FSIZE)
         # Not the file that health names, which just after a restart may still be the one before.
         (recording,) = wait_for(lambda: [f.path for f in recorder.open_files() if ".mcap" in f.path], 30)
+        # A file whose disk fills before its first chunk rightly holds no frames.
+        wait_for(lambda: os.path.getsize(recording) > 10**5, 30)
         recorder.rlimit(psutil.RLIMIT_FSIZE, (os.path.getsize(recording) + 10**6, limits[1]))
         if not wait_for(lambda: any("ended early" in text for text in self.rig.health["problems"]), 30):
             self.wrong.append("the full disk was not reported")
