@@ -10,6 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edge.face.pose import angles, fit_rigid
+from edge.face.shape import load_shape
 from edge.messages import Array, Crop, Frame, Stamp
 from edge.settings import EXPRESSIONS, Settings
 from edge.tracking.stage import TrackingStage
@@ -33,6 +35,10 @@ class Example:
     crop: Crop | None = None
     status: str = "no_face"
     turn: tuple[float, float] = (0.0, 0.0)
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        return angles(fit_rigid(self.crop.points, load_shape().mean).rotation)
 
     @property
     def kind(self) -> str:

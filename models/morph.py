@@ -5,7 +5,6 @@ import numpy as np
 from faces import Example
 
 from edge.face import points as parts
-from edge.face.pose import angles, fit_rigid
 from edge.face.render import rasterize
 from edge.face.shape import load_shape
 from edge.messages import VIEW_SIZE, Array, View
@@ -83,7 +82,7 @@ class Understudies:
             if example.split == "train" and example.source == "london":
                 self.sharp.append(view)
             elif example.split == "train" and example.source == "ferplus" and _lip_gap(view) < 1.5:
-                yaw, _, _ = angles(fit_rigid(example.crop.points, load_shape().mean).rotation)
+                yaw, _, _ = example.pose
                 self._wild += [view] * (abs(yaw) < 20)
         self._rests = {subject: _resting_face(own) for subject, own in neutral.items()}
 

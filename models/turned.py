@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 from faces import Example
 
-from edge.face.pose import angles, fit_rigid, rotation
-from edge.face.shape import load_shape
+from edge.face.pose import rotation
 from edge.messages import Frame, Stamp
 from edge.settings import Settings
 from edge.simulation.camera import MOUNTS, Camera
@@ -32,7 +31,7 @@ class _Held:
 
 
 def _is_clear_and_frontal(example: Example) -> bool:
-    yaw, pitch, _ = angles(fit_rigid(example.crop.points, load_shape().mean).rotation)
+    yaw, pitch, _ = example.pose
     return example.split == "train" and example.target.max() > 0.65 and max(abs(yaw), abs(pitch + 4)) < 10
 
 

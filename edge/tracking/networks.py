@@ -58,7 +58,11 @@ class Detector(_Network):
 
     def find(self, picture: Picture, square: Square) -> list[Square]:
         """Where to look for landmarks, for each face in an upright `square`."""
-        return self.find_in(picture.sample(square, INPUT_SIZE, cv2.BORDER_CONSTANT), square)
+        return self.find_in(self.view(picture, square), square)
+
+    @staticmethod
+    def view(picture: Picture, square: Square) -> Array:
+        return picture.sample(square, INPUT_SIZE, cv2.BORDER_CONSTANT)
 
     def find_in(self, view: Array, square: Square) -> list[Square]:
         found, logits = self._run(view, -1)

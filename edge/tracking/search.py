@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.messages import Array
-from edge.tracking.networks import INPUT_SIZE, Detector
+from edge.tracking.networks import Detector
 from edge.tracking.picture import Picture, Square
 
 _THUMBNAIL = 64  # has room for one usable face, so the detector need not be asked first
@@ -66,7 +66,7 @@ class Search:
 
     def find(self, detector: Detector, picture: Picture, square: Square) -> list[Square]:
         """The faces in a planned look. A part that held none, and looks just as it did, still holds none."""
-        view = picture.sample(square, INPUT_SIZE, cv2.BORDER_CONSTANT)
+        view = detector.view(picture, square)
         glance = cv2.resize(view, _GLANCE, interpolation=cv2.INTER_AREA)
         if square in self._empty and cv2.norm(glance, self._empty[square], cv2.NORM_INF) <= _UNCHANGED:
             return []
