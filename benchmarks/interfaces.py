@@ -57,7 +57,7 @@ def film(name, frames, faces=1, size=(1280, 720)):
 def av_writer(path, size):
     with av.open(path, "w") as out:
         stream = out.add_stream("libx264", 30, {"preset": "ultrafast"})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         yield lambda frame: out.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
         out.mux(stream.encode())
 

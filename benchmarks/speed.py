@@ -28,7 +28,7 @@ def write_720p(source, path, count):
     with av.open(source) as clip, av.open(path, "w") as out:
         frames = [frame.reformat(1280, 720).to_ndarray() for frame in clip.decode(video=0)]
         stream = out.add_stream("libx264", clip.streams.video[0].average_rate, {"preset": "veryfast"})
-        stream.width, stream.height = 1280, 720
+        stream.codec_context.width, stream.codec_context.height = 1280, 720
         for planes in itertools.islice(itertools.cycle(frames + frames[::-1]), count):
             out.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
         out.mux(stream.encode())

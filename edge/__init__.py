@@ -1,5 +1,6 @@
 """Facial expressions from video that stay right while the head moves."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,11 @@ if TYPE_CHECKING:
     from edge.pipeline import Pipeline
     from edge.runtime.client import mark, subscribe
 
-__version__ = "0.2.0"
+# ONNX Runtime would store a device id and upload usage events. It reads this once, when it is loaded, so
+# it is set here: every way into the package passes this line first, and child processes inherit it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+__version__ = "0.3.0"
 __all__ = ["EdgeError", "Pipeline", "analyze", "mark", "subscribe"]
 
 # Imported on first use, so that a subscriber or `edge --help` never loads the models' libraries.

@@ -37,7 +37,7 @@ class Step:
 
 def analyze(
     path: str | Path | Iterable[str | Path], fps: float | None = None, **flags: Any
-) -> Generator[Row, None, None]:
+) -> Generator[Row]:
     """Yield the rows of a video, recording, image or folder, or of a list of them.
 
     Keywords are the shared flags: `analyze("talk.mp4", faces=1)`. A lone input that cannot be read raises
@@ -47,7 +47,7 @@ def analyze(
     return _rows(Pipeline(**flags), inputs)
 
 
-def _rows(pipeline: Pipeline, inputs: Sequence[Input]) -> Generator[Row, None, None]:
+def _rows(pipeline: Pipeline, inputs: Sequence[Input]) -> Generator[Row]:
     columns = columns_of(inputs, pipeline.settings)
     for step in run_inputs(pipeline, inputs):
         if step.error and len(inputs) == 1:
@@ -76,7 +76,7 @@ def columns_of(inputs: Iterable[Input], settings: Settings) -> tuple[str, ...]:
     return Layout(settings, origin, imu, controlled=origin is not None).columns
 
 
-def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step, None, None]:
+def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step]:
     """Each input from a clean start. While a step is in hand, `pipeline.scene` holds its faces."""
     frames, expected, fault = 0, None, None
     # Decoding, locating and the rest each have a thread.

@@ -31,7 +31,7 @@ class Calibration:
             np.savez_compressed(file, allow_pickle=False, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Calibration":
+    def load(cls, path: Path) -> Calibration:
         try:
             with np.load(path, allow_pickle=False) as stored:
                 if sum(member.file_size for member in stored.zip.infolist()) > _MAX_BYTES:

@@ -4,19 +4,17 @@ Points are float32 in pixels: x right, y down, z away from the camera, a pixel's
 Times are seconds from the origin of the file or run. No stage alters a message that it receives.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    Array: TypeAlias = NDArray[Any]
+    type Array = NDArray[Any]
 else:
     Array = Any  # so that a process with no pixels to handle need not load numpy
 
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 
 VIEW_SIZE = 96
 
@@ -133,4 +131,4 @@ class Identified:
     neutral: Array | None = None
 
 
-Event: TypeAlias = ImuSample | Control | Identified
+type Event = ImuSample | Control | Identified

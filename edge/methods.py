@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from edge.errors import EdgeError, UsageError, unknown
 
 Method = TypeVar("Method")
 
 
-class Family(Generic[Method]):
+class Family[Method]:
     """Our own table of "module:class", joined by other packages' entry points in `edge.<kind>s`."""
 
     def __init__(self, kind: str, table: dict[str, str]) -> None:

@@ -87,23 +87,29 @@ class Model:
 
 
 def save_model(path: Path, recipe: Recipe, plain: Any, calibrated: Any | None = None) -> None:
-    """Store fitted scikit-learn classifiers whose `classes_` are in the order of `recipe.classes`."""
-    import onnx
-    from skl2onnx import to_onnx
+    """Store fitted logistic regressions whose `classes_` are in the order of `recipe.classes`."""
+    from onnx import TensorProto, helper, numpy_helper
 
-    def convert(classifier: Any, prefix: str) -> Any:
-        example = np.zeros((1, classifier.n_features_in_), np.float32)
-        graph = to_onnx(classifier, example, options={"zipmap": False}, target_opset=17)
-        return onnx.compose.add_prefix(graph, prefix)
-
-    model = convert(plain, "plain_")
-    if calibrated is not None:
-        model.graph.CopyFrom(
-            onnx.compose.merge_graphs(model.graph, convert(calibrated, "calibrated_").graph, io_map=[])
+    nodes, constants, outputs = [], [], []
+    for name, head in {"plain": plain, "calibrated": calibrated}.items():
+        if head is None:
+            continue
+        matrix, bias = np.asarray(head.coef_, np.float32), np.asarray(head.intercept_, np.float32)
+        if len(matrix) == 1:  # With two classes, scikit-learn keeps only the second one's logit.
+            matrix, bias = np.vstack([0 * matrix, matrix]), np.append(0 * bias, bias)
+        constants += map(
+            numpy_helper.from_array, (matrix, bias), (f"{name}_weights", f"{name}_bias"), strict=False
         )
-    model.graph.name = "head"
-    onnx.helper.set_model_props(
-        model, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(recipe)})}
-    )
+        nodes += [
+            helper.make_node("Gemm", ["features", f"{name}_weights", f"{name}_bias"], [name], transB=1),
+            helper.make_node("Softmax", [name], [f"{name}_probabilities"]),
+        ]
+        outputs.append(
+            helper.make_tensor_value_info(f"{name}_probabilities", TensorProto.FLOAT, (None, len(bias)))
+        )
+    features = helper.make_tensor_value_info("features", TensorProto.FLOAT, (None, plain.coef_.shape[1]))
+    graph = helper.make_graph(nodes, "head", [features], outputs, constants)
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
+    helper.set_model_props(model, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(recipe)})})
     with replacing(path) as draft:
         draft.write_bytes(model.SerializeToString())

@@ -1,7 +1,5 @@
 """The one list of stages. `Stages` builds each for its own process; `Pipeline` chains them in one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

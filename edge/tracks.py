@@ -1,14 +1,14 @@
 """Per-face state for the stages after tracking."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from edge.messages import Scene
 
 State = TypeVar("State")
 
 
-class PerFace(Generic[State]):
+class PerFace[State]:
     """Makes a state for each face on first sight, and forgets it when tracking ends that id."""
 
     def __init__(self, create: Callable[[], State]) -> None:

@@ -26,10 +26,10 @@ class Pictures:
     version: Array
     turn: Array
 
-    def __getitem__(self, rows: Array) -> "Pictures":
+    def __getitem__(self, rows: Array) -> Pictures:
         return Pictures(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def __add__(self, more: "Pictures") -> "Pictures":
+    def __add__(self, more: Pictures) -> Pictures:
         return Pictures(*(np.concatenate([own, vars(more)[name]]) for name, own in vars(self).items()))
 
     def of(self, source: str) -> Array:

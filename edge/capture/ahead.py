@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 
 
-def read_ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]:
+def read_ahead[Item](items: Iterable[Item], depth: int) -> Generator[Item]:
     """The same items and the same exception, with at most `depth` items waiting."""
     ready: SimpleQueue[tuple[bool, Any]] = SimpleQueue()
     room: SimpleQueue[bool] = SimpleQueue()

@@ -36,7 +36,7 @@ def _open(found: Input) -> Any:
     # Local files only, whatever the name looks like or a playlist inside it says.
     options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
     try:
-        return av.open(f"file:{found.path}", options=options, metadata_errors="ignore")
+        return av.open(f"file:{found.path}", options=options)
     except av.FFmpegError as error:
         cause = error.strerror if isinstance(error, OSError) else "it is damaged, unfinished or not a video"
         raise EdgeError(f"{found.source} cannot be opened: {cause}.") from error
@@ -53,7 +53,7 @@ class _Video:
         self.stream = streams[0]
         if self.stream.codec_context is None:
             raise EdgeError(f"{found.source} uses a video codec that FFmpeg cannot decode.")
-        refuse_oversize(found.source, self.stream.width, self.stream.height)
+        refuse_oversize(found.source, self.stream.codec_context.width, self.stream.codec_context.height)
         stated = self.stream.guessed_rate or self.stream.average_rate or _DEFAULT_RATE
         self.rate = float(found.fps if found.fps and self._format in _BARE_FORMATS else stated)
         self._damaged = False

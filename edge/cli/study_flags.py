@@ -32,7 +32,7 @@ def refuse_unwritable(path: Path) -> None:
         raise EdgeError(f"{path} cannot be written: {error.strerror}.") from error
 
 
-def tidy_cache(work: "Work") -> None:
+def tidy_cache(work: Work) -> None:
     """Only after the work, so that a study that is taken up again still finds its entries."""
     from edge.study.cache import KEPT_DAYS
 
@@ -51,7 +51,7 @@ def _work(
     models: Models = None,
     jobs: Annotated[int, Option(metavar="N", min=0, help="Processes to use; 0 for every core.")] = 0,
     scheduler: Scheduler = None,
-) -> "Work":
+) -> Work:
     from edge.study.work import plan_work
 
     return plan_work(cache, models, jobs, scheduler)

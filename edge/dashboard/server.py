@@ -47,7 +47,7 @@ def page(path: Path) -> Handler:
 async def read_body(request: web.Request) -> dict[str, Any]:
     try:
         body = json.loads(await request.read())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         body = None
     if not isinstance(body, dict):
         raise UsageError("The request's body must be a JSON object.")

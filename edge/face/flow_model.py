@@ -24,7 +24,7 @@ class Sketch:
     mask: Array
 
     @classmethod
-    def of(cls, view: View) -> "Sketch":
+    def of(cls, view: View) -> Sketch:
         """The mask leaves out the inside of the mouth, which a neutral face does not show."""
         mask = np.zeros((VIEW_SIZE, VIEW_SIZE), np.uint8)
         for outline, value in ((OVAL, 255), (INNER_LIPS, 0)):
@@ -33,7 +33,7 @@ class Sketch:
         image = resize(view.image.astype(np.float32), SIZE, SIZE)
         return cls(image, points, resize(mask * view.seen, SIZE, SIZE) == 255)
 
-    def flow_to(self, other: "Sketch") -> Array:
+    def flow_to(self, other: Sketch) -> Array:
         return constrained_flow(self.image, other.image, self.points, other.points, warps=1)
 
     def masked(self, flow: Array) -> Array:

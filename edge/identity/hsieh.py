@@ -23,7 +23,7 @@ class Subject:
     flow: Array
 
     @classmethod
-    def of(cls, sketch: Sketch, model: FlowModel) -> "Subject":
+    def of(cls, sketch: Sketch, model: FlowModel) -> Subject:
         return cls(sketch, model.neutral.flow_to(sketch))
 
     @cached_property

@@ -92,7 +92,7 @@ class _Video:
     def __init__(self, container: Any, size: tuple[int, int], start: float) -> None:
         self._container, self._start = container, start
         self._stream = container.add_stream("mjpeg")
-        self._stream.width, self._stream.height = size
+        self._stream.codec_context.width, self._stream.codec_context.height = size
         self._stream.pix_fmt = "yuvj422p"
         self._stream.time_base = Fraction(1, _TICKS)
         self._count, self._tick = 0, -1

@@ -45,7 +45,7 @@ class Header:
         return {"format_version": str(FORMAT_VERSION), "header": text, "crc32": _checksum(text)}
 
     @classmethod
-    def from_metadata(cls, metadata: dict[str, str], name: str) -> "Header":
+    def from_metadata(cls, metadata: dict[str, str], name: str) -> Header:
         """Errors call the file `name`."""
         try:
             if (version := int(metadata["format_version"])) > FORMAT_VERSION:

@@ -55,7 +55,7 @@ def describe(recording: Recording) -> dict[str, Any]:
     }
 
 
-def _device(stamps: "array[float]", start: float, end: float, skips: Any, shortest: float) -> dict[str, Any]:
+def _device(stamps: array[float], start: float, end: float, skips: Any, shortest: float) -> dict[str, Any]:
     """A gap runs from the last message before it to the first one after."""
     if not stamps:
         return {"count": 0, "rate": None, "gaps": [(start, end)]}

@@ -61,7 +61,7 @@ def _load(path: Path, secret: bool = False) -> bytes:
     try:
         key = load_certificate(path)[secret]
         zmq.curve_public(key or b"")
-    except (OSError, ValueError, zmq.ZMQError):
+    except OSError, ValueError, zmq.ZMQError:
         problem = "is not a CURVE key" if path.exists() else "is missing"
         raise EdgeError(f"{path} {problem}. Make keys with `edge keys DIR`.") from None
     assert key

@@ -34,7 +34,7 @@ class Bench:
 
     rig: Rig
     config: Path
-    devices: "dict[str, Device]"
+    devices: dict[str, Device]
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from filelock import FileLock
@@ -19,7 +18,7 @@ from filelock import FileLock
 from edge.messages import Array
 from edge.storage import replacing
 
-Arrays: TypeAlias = dict[str, Array]
+type Arrays = dict[str, Array]
 
 KEPT_DAYS = 30
 # Entries, and the drafts of a killed writer. --cache may name a folder that holds other files too.
@@ -74,7 +73,7 @@ class Cache:
             os.utime(path)
             with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 return dict(stored)
-        except (FileNotFoundError, ValueError, EOFError, zipfile.BadZipFile):
+        except FileNotFoundError, ValueError, EOFError, zipfile.BadZipFile:
             return None
 
     def save(self, key: str | None, arrays: Arrays) -> None:

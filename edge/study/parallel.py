@@ -16,9 +16,9 @@ _CONNECT_SECONDS = 10
 _AHEAD_PER_THREAD = 8  # so that one long input does not leave the other workers idle
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None, scheduler: str | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`function` of each item, in order. `jobs` of None or 0 uses every core.
 
     `scheduler` is a Dask address. Its workers must see the same files under the same absolute paths.
@@ -31,9 +31,9 @@ def parallel_map(
     return (function(item) for item in items) if jobs == 1 else _on_cores(function, items, jobs)
 
 
-def _on_cores(
+def _on_cores[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     from concurrent.futures import BrokenExecutor
 
     from joblib import Parallel, delayed
@@ -45,9 +45,9 @@ def _on_cores(
         raise EdgeError("A worker process died, perhaps for lack of memory. Try fewer --jobs.") from error
 
 
-def _on_cluster(
+def _on_cluster[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], address: str
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Dask's own futures: joblib's backend is not told of a task that the scheduler has given up."""
     from concurrent.futures import CancelledError
 

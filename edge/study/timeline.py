@@ -31,14 +31,14 @@ class Timeline:
     drift: Array
 
     @classmethod
-    def of(cls, columns: Arrays) -> "Timeline":
+    def of(cls, columns: Arrays) -> Timeline:
         return cls(*(columns[field.name] for field in fields(cls)))
 
     def span(self, take: Take) -> Array:
         """The numbers of the take's frames."""
         return self.during(*take.held) if take.excerpt and take.held else np.arange(len(self.times))
 
-    def of_take(self, take: Take) -> "Timeline":
+    def of_take(self, take: Take) -> Timeline:
         span = self.span(take)
         return Timeline(self.times[span], self.usable[span], self.change[span], self.drift[span])
 

@@ -37,7 +37,7 @@ class Work:
         return list(track(results, label, len(items), console=console, disable=not console.is_terminal))
 
 
-def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
+def _on_one_core[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     """The jobs fill the cores already, and OpenCV's own pool would only spin on such small pictures."""
     cv2.setNumThreads(1)
     return function(item)

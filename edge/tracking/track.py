@@ -50,7 +50,7 @@ class Sighting:
         x, y, width, height = self.box
         return x + width / 2, y + height / 2
 
-    def resembles(self, other: "Sighting") -> bool:
+    def resembles(self, other: Sighting) -> bool:
         """Whether both boxes hold much the same picture, as they do if the landmarks moved with the face."""
         if math.dist(self.centre, other.centre) > _JUMP * other.size:
             return False

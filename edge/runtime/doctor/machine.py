@@ -54,7 +54,7 @@ def check_throttling() -> Finding:
         flags = int(said.stdout.partition("=")[2], 16)
     except FileNotFoundError:
         return Finding("note", "throttling", "Not checked: that needs a Raspberry Pi's vcgencmd.")
-    except (ValueError, subprocess.TimeoutExpired):
+    except ValueError, subprocess.TimeoutExpired:
         return Finding("FAIL", "throttling", "vcgencmd gave no answer. Run `sudo usermod -aG video $USER`.")
     ever = flags | flags >> _EARLIER
     when = "now" if flags & (_POWER | _HEAT) else "since it booted"

@@ -75,7 +75,7 @@ def _running(run: RunInfo) -> Iterator[Finding]:
         yield Finding("ok", "dashboard", run.dashboard)
     try:
         _, health = next(messages(run.stream, ("health",), timeout=_HEALTH_WAIT))
-    except (EdgeError, StopIteration):
+    except EdgeError, StopIteration:
         yield Finding("FAIL", "running", "It reports no health. Restart it: `sudo systemctl restart edge`.")
         return
     for name, process in health["processes"].items():

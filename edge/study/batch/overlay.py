@@ -93,7 +93,7 @@ class _Film:
         self._canvas = np.zeros((height, width * max(map(len, cameras.values()), default=1), 3), np.uint8)
         options = {"preset": "veryfast", "crf": "20", "bf": "0"}
         self._stream = container.add_stream("h264", options=options)
-        self._stream.height, self._stream.width = self._canvas.shape[:2]
+        self._stream.codec_context.height, self._stream.codec_context.width = self._canvas.shape[:2]
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
         self._stream.codec_context.colorspace = _BT601
         self._source: str | None = None

@@ -26,7 +26,7 @@ _worker = threading.local()  # Dask runs several tasks of one process at once
 
 def run_batch(
     inputs: Sequence[Input], settings: Settings, jobs: int, scheduler: str | None, folder: Path | None
-) -> Generator[Step, None, None]:
+) -> Generator[Step]:
     """The steps of all `inputs` in order, without their frames if workers made them.
 
     Workers hand their rows over in hidden files, so that memory stays flat. These lie in `folder`, which

@@ -1,7 +1,5 @@
 """What a report is made of. Values are fractions where the unit is "%"; the paper's are as it prints them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING

@@ -70,7 +70,7 @@ def _value(name: str, stored: Any) -> Any:
         return None
     try:
         number = float(stored.translate(_SIGNS) if isinstance(stored, str) and kind is float else stored)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.inf
     if math.isinf(number) or (kind is int and number % 1 > 0):
         raise ValueError(f"{name} is {stored!r}, which is not a {'whole ' if kind is int else ''}number.")

@@ -31,7 +31,7 @@ class Samples:
     clip: Array
     sizes: tuple[int, ...]
 
-    def __getitem__(self, rows: Array) -> "Samples":
+    def __getitem__(self, rows: Array) -> Samples:
         return Samples(self.vectors[rows], self.labels[rows], self.people[rows], self.clip[rows], self.sizes)
 
     def weights(self) -> Array:
