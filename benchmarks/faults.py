@@ -25,8 +25,8 @@ from live_rig import EDGE, live_rig, wait_for
 
 import edge
 from edge.capture.rig import CAMERAS
+from edge.client.control import request
 from edge.errors import EdgeError
-from edge.runtime.client import request
 from edge.simulation.rig import simulated_bench
 
 LIMIT = 3.0

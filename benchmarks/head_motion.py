@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 import edge
-from edge.study.dataset import FIXED, load_dataset
+from edge.study.datasets.dataset import FIXED, load_dataset
+from edge.study.datasets.unseen import training_people
 from edge.study.outcomes import Roster
 from edge.study.report.files import as_markdown
 from edge.study.report.parts import Table
 from edge.study.scoring import score_model
-from edge.study.unseen import training_people
 from edge.study.work import plan_work
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from edge.capture.files import read_image
-from edge.capture.labels import read_labels
 from edge.face.flow_model import Sketch, load_flow_model
 from edge.identity import hsieh
 from edge.identity.gallery import UNKNOWN, Gallery
-from edge.identity.matching import Describer
+from edge.identity.matching import FaceEncoder
 from edge.messages import Frame, Scene, Stamp
 from edge.pipeline import Stages
 from edge.registration.mesh import Mesh
 from edge.settings import Settings
+from edge.study.datasets.labels import read_labels
 from edge.tracking.stage import TrackingStage
 
 EXPRESSIVE, SMILES, TURNED = (
@@ -128,7 +128,7 @@ def main():
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--flow", action="store_true", help="also try the paper's methods on the shortlist")
     arguments = parser.parse_args()
-    tracking, describer = TrackingStage(Settings(faces=1)), Describer(Mesh)
+    tracking, describer = TrackingStage(Settings(faces=1)), FaceEncoder(Mesh)
     resting, probes = {}, []
     for person, tested, kind, path in pictures(arguments.data):
         if tested or kind is None:

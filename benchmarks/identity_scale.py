@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from skimage.data import astronaut
 
-from edge.calibration import Calibration
 from edge.identity.gallery import Gallery, entry_file
-from edge.identity.matching import Describer
+from edge.identity.matching import FaceEncoder
 from edge.messages import Frame, Stamp
+from edge.model.calibration import Calibration
 from edge.pipeline import Stages
 from edge.registration.mesh import Mesh
 from edge.settings import IDENTITY_METHODS, Settings
@@ -28,7 +28,7 @@ def fill(folder, crop, size):
     for number in range(1, size):
         pixels = cv2.GaussianBlur(random.integers(0, 256, crop.pixels.shape, np.uint8), (0, 0), 1.5)
         Calibration((replace(crop, pixels=pixels),), str(number)).save(folder / entry_file(str(number)))
-    Gallery(folder).enroll("Eileen", (crop,), Describer(Mesh).row)
+    Gallery(folder).enroll("Eileen", (crop,), FaceEncoder(Mesh).row)
 
 
 def compare(title, works, rounds, clock=time.process_time):

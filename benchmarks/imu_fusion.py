@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from imu_boards import RATES, follow, head, lines
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from tests.support.imu_boards import RATES, follow, head, lines
 
 for firmware in RATES:
     duration = 600 if firmware in ("factory", "m0", "artemis") else 60

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import psutil
 
-from edge.runtime.client import messages
-from edge.runtime.discovery import running_rigs
+from edge.client.subscription import messages
+from edge.live.discovery import running_rigs
 
 EDGE = [sys.executable, "-m", "edge"]
 ANY_PORTS = ["--publish", "tcp://127.0.0.1:*", "--control", "tcp://127.0.0.1:*"]

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.capture.labels import read_labels
 from edge.study.allaert.experiments import run_study
 from edge.study.allaert.report import study_report
 from edge.study.allaert.svm import cross_validate
-from edge.study.dataset import FIXED, HELMET, load_dataset
+from edge.study.datasets.dataset import FIXED, HELMET, load_dataset
+from edge.study.datasets.labels import read_labels
 from edge.study.report.files import as_markdown, write_report
 from edge.study.report.parts import Table
 from edge.study.work import plan_work

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import edge
 from edge.messages import ImuSample
-from edge.protocol.checks import check_take
-from edge.protocol.script import Timeline
 from edge.recording.reader import Recording
 from edge.settings import MOTIONS
+from edge.web.protocol.checks import check_take
+from edge.web.protocol.script import Schedule
 
 REST_SHARE = 0.12  # of a simulated take, at each end
 
@@ -20,7 +20,7 @@ def verdicts(path):
     rows = {name: [row for row in found if row["camera"] == name] for name in recording.header.cameras}
     imu = [message for message in recording.messages() if isinstance(message, ImuSample)]
     start, end = found[0]["time"], found[-1]["time"]
-    timeline = Timeline(start, start, start + REST_SHARE * (end - start), take.start, take.end, end)
+    timeline = Schedule(start, start, start + REST_SHARE * (end - start), take.start, take.end, end)
     for source, samples in (("IMU", imu), ("camera", [])):
         for asked in MOTIONS:
             face, movement, helmet = check_take(rows, samples, asked, timeline)

@@ -5,10 +5,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edge.analysis import analyze
+    from edge.client.control import mark
+    from edge.client.subscription import subscribe
     from edge.errors import EdgeError
+    from edge.offline.analysis import analyze
     from edge.pipeline import Pipeline
-    from edge.runtime.client import mark, subscribe
 
 # ONNX Runtime would store a device id and upload usage events. It reads this once, when it is loaded, so
 # it is set here: every way into the package passes this line first, and child processes inherit it.
@@ -21,9 +22,9 @@ __all__ = ["EdgeError", "Pipeline", "analyze", "mark", "subscribe"]
 _HOMES = {
     "EdgeError": "edge.errors",
     "Pipeline": "edge.pipeline",
-    "analyze": "edge.analysis",
-    "mark": "edge.runtime.client",
-    "subscribe": "edge.runtime.client",
+    "analyze": "edge.offline.analysis",
+    "mark": "edge.client.control",
+    "subscribe": "edge.client.subscription",
 }
 
 

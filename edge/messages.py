@@ -10,10 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    type Array = NDArray[Any]
-else:
-    Array = Any  # so that a process with no pixels to handle need not load numpy
-
+type Array = NDArray[Any]  # never evaluated, so a process with no pixels to handle need not load numpy
 type Row = dict[str, Any]
 
 VIEW_SIZE = 96

@@ -10,10 +10,10 @@ from zipfile import is_zipfile
 
 import numpy as np
 
-from edge.calibration import SUFFIX, Calibration
 from edge.errors import EdgeError, UsageError
 from edge.messages import Array, Crop, Event, Frame, Row, Scene, Stamp
-from edge.model import Model, Recipe
+from edge.model.calibration import SUFFIX, Calibration
+from edge.model.classifier import Model, Recipe
 from edge.registration import REGISTRATIONS, RegistrationStage
 from edge.rows.columns import Layout
 from edge.settings import Settings
@@ -76,12 +76,12 @@ class Stages:
 
 def resting_features(recipe: Recipe, crops: Sequence[Crop]) -> Array:
     """The mean features of a resting face. A dynamic feature sees each crop held still."""
-    from edge.features.stage import Describer
+    from edge.features.stage import FeatureExtractor
 
     vectors = []
     for crop in crops:
         view = REGISTRATIONS[recipe.registration]().register(crop, 0.0)
-        describer, step = Describer(recipe.features, recipe.window), 0
+        describer, step = FeatureExtractor(recipe.features, recipe.window), 0
         while (vector := describer.describe(view, crop, step / _RESTING_RATE)) is None:
             step += 1
             if step / _RESTING_RATE > recipe.window + 2:

@@ -25,10 +25,10 @@ from turned import turned
 
 from edge.features.hog import Hog
 from edge.messages import View
-from edge.model import Recipe, save_model
+from edge.model.classifier import Recipe, save_model
+from edge.model.weights import SHIPPED
 from edge.registration.mesh import Mesh
 from edge.settings import EXPRESSIONS
-from edge.weights import SHIPPED
 
 ROUNDS = ((5000, 0.03), (8000, 0.018))  # steps, and the rate that they start at
 

@@ -6,11 +6,11 @@ python models/train_baselines.py --data ../shared/data
 import argparse
 from pathlib import Path
 
-from edge.study.dataset import load_dataset
+from edge.model.weights import SHIPPED
+from edge.study.datasets.dataset import load_dataset
+from edge.study.datasets.unseen import training_people
 from edge.study.training.train import train
-from edge.study.unseen import training_people
 from edge.study.work import plan_work
-from edge.weights import SHIPPED
 
 
 def main():

@@ -10,7 +10,7 @@ from faces import Example
 from edge.face.pose import rotation
 from edge.messages import Frame, Stamp
 from edge.settings import Settings
-from edge.simulation.camera import MOUNTS, Camera
+from edge.simulation.camera import MOUNTS, SimulatedCamera
 from edge.simulation.head import build_head
 from edge.simulation.motion import Posture
 from edge.simulation.skin import Portrait
@@ -59,7 +59,7 @@ def turned(examples: list[Example]) -> list[Example]:
             if random.random() < _NODS:
                 yaw, pitch = yaw / 5, np.sign(pitch) * random.uniform(20, _REACH[1])
             act = _Held(Posture(rotation(yaw, pitch, roll), np.zeros(3), 1.0))
-            jpeg = Camera(_CLOSE_UP, (320, 320), head, act, random).capture(0.0, random)
+            jpeg = SimulatedCamera(_CLOSE_UP, (320, 320), head, act, random).capture(0.0, random)
             for face in tracking.step(Frame(Stamp("", "main", 0, 0.0, still=True), jpeg=jpeg)).faces:
                 seen = {"crop": face.crop, "status": face.status, "turn": (yaw, pitch)}
                 made.append(replace(example, view="simulated", **seen))

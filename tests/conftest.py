@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import edge  # noqa: F401  It turns telemetry off, before any test can load ONNX Runtime.
+
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck)
 )

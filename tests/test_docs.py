@@ -7,13 +7,13 @@ from functools import partial
 
 import pytest
 import typer
-from conftest import ROOT
-from manual import PAGES, blocks, commands
-from manual_inputs import write_data_sets, write_inputs
-from manual_reader import Reader
 
 from edge.cli import app
 from edge.simulation.rig import simulated_bench, simulated_rig
+from tests.conftest import ROOT
+from tests.support.manual import PAGES, blocks, commands
+from tests.support.manual_inputs import write_data_sets, write_inputs
+from tests.support.manual_reader import Reader
 
 SMALL = {"size": (320, 240), "motions": ["yaw"]}
 
@@ -74,10 +74,10 @@ def test_a_reader_can_follow_the_page(page, inputs, home, camera, monkeypatch):
     monkeypatch.chdir(folder)
     # Leave this machine's own rig alone, if it has one.
     monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
-    monkeypatch.setattr("edge.runtime.doctor.report.INSTALLED_RIG", folder / "absent.toml")
+    monkeypatch.setattr("edge.doctor.report.INSTALLED_RIG", folder / "absent.toml")
     # Shorter trials and smaller pictures.
     monkeypatch.setattr("edge.simulation.rig.simulated_rig", partial(simulated_rig, **SMALL))
-    monkeypatch.setattr("edge.runtime.doctor.devices.TRIAL_SECONDS", 0.3)
+    monkeypatch.setattr("edge.doctor.devices.TRIAL_SECONDS", 0.3)
     monkeypatch.setattr("edge.simulation.rig.FULL_HD", SMALL["size"])
     with Reader(inputs, camera, home / "cache") as reader:
         for command in dict.fromkeys(to_run(commands(page))):

@@ -3,44 +3,34 @@
 import sys
 import threading
 from collections.abc import Generator, Iterable
-from queue import SimpleQueue
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from queue import Queue, ShutDown
 
 
 def read_ahead[Item](items: Iterable[Item], depth: int) -> Generator[Item]:
     """The same items and the same exception, with at most `depth` items waiting."""
-    ready: SimpleQueue[tuple[bool, Any]] = SimpleQueue()
-    room: SimpleQueue[bool] = SimpleQueue()
-    stopped = threading.Event()
+    ready: Queue[Item] = Queue(max(depth - 1, 1))  # one more waits in the reader's hand
+    failures: list[BaseException] = []
 
     def read() -> None:
         try:
             for item in items:
-                ready.put((True, item))
-                room.get()
-                if stopped.is_set():
-                    break
-            ready.put((False, None))
-        except BaseException as error:
-            ready.put((False, error))
+                ready.put(item)
+        except BaseException as error:  # also ShutDown, once nobody is left to see it
+            failures.append(error)
+        ready.shutdown()
 
-    for _ in range(depth - 1):
-        room.put(True)
     thread = threading.Thread(target=read, name="edge-read-ahead", daemon=True)
     thread.start()
     try:
         while True:
-            more, item = ready.get()
-            if not more:
+            try:
+                item = ready.get()
+            except ShutDown:
                 break
-            room.put(True)
             yield item
-        if item is not None:
-            raise item
+        if failures:
+            raise failures[0]
     finally:
-        stopped.set()
-        room.put(True)
-        if not sys.is_finalizing():  # by then the thread can no longer run
+        if not sys.is_finalizing():  # by then the thread can no longer run, and may hold the queue's lock
+            ready.shutdown(immediate=True)
             thread.join()

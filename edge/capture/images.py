@@ -1,6 +1,5 @@
 """Image files, alone or as the frames of a sequence."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,14 +9,12 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from edge.capture.stream import Input, Stream
 from edge.errors import EdgeError
-from edge.jpeg import START_OF_IMAGE
 from edge.messages import Array, Frame, Stamp
 from edge.settings import MAX_PIXELS
+from edge.support.jpeg import START_OF_IMAGE
 
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
 _LIMIT = f"the limit of {MAX_PIXELS // 10**6} megapixels"
-
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS decides
 
 
 def refuse_oversize(name: str | Path, width: int, height: int) -> None:
@@ -46,7 +43,7 @@ def read_image(path: str | Path, name: str | None = None) -> Array:
             shown = _as_rgb(image)
             packed = bytearray(shown.tobytes("raw", "BGR"))
             return np.frombuffer(packed, np.uint8).reshape(shown.height, shown.width, 3)
-    except Image.DecompressionBombError as error:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise EdgeError(f"{name} is over {_LIMIT}.") from error
     except UnidentifiedImageError as error:
         raise EdgeError(f"{name} is damaged, or is none of {', '.join(_FORMATS)}.") from error

@@ -4,6 +4,7 @@ import struct
 from typing import Any
 
 import av
+import av.filter
 import numpy as np
 
 from edge.capture.images import refuse_oversize

@@ -8,10 +8,10 @@ from edge.classification.imu_join import orientation_at
 from edge.classification.resting import RestingFace
 from edge.classification.smoothing import Smoother
 from edge.messages import Array, Event, Face, Identified, ImuSample, Row, Scene
-from edge.model import Model
+from edge.model.classifier import Model
 from edge.rows.columns import BOX, IMU, LANDMARKS, POSE, Layout
 from edge.settings import EXPRESSIONS
-from edge.tracks import PerFace
+from edge.support.per_face import PerFace
 
 _IMU_HISTORY = 4096
 

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -74,6 +75,8 @@ def main() -> None:
     # Our matrices and pictures are small: these thread pools would only spin beside the decoder.
     for pool in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(pool, "1")
+    # Our own MAX_PIXELS decides. Matched by its text, so that Pillow need not be imported.
+    warnings.filterwarnings("ignore", r"Image size \(\d+ pixels\) exceeds limit")
     gc.set_threshold(50_000)  # at the default, collecting is a tenth of the time that imports take
     try:
         app(prog_name="edge")

@@ -50,7 +50,7 @@ def analyze(
     if overlay and (to_folder or scheduler):
         raise UsageError("--overlay draws every frame here, so it cannot go with --out DIR/ or --scheduler.")
     from edge.capture.files import find_inputs
-    from edge.study.batch.outputs import analyze_to_folder, analyze_to_table
+    from edge.offline.batch.outputs import analyze_to_folder, analyze_to_table
 
     inputs = find_inputs(paths, fps)
     if to_folder:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from edge.cli import new_app
 from edge.cli.options import Force, Models, refuse_recording_name
 from edge.settings import Settings
-from edge.storage import refuse_existing
+from edge.support.files import refuse_existing
 
 app = new_app()
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from edge.cli.options import flags
-from edge.dashboard.site import Site, checked_site
 from edge.errors import UsageError
+from edge.web.server.site import Site, checked_site
 
 Address = Annotated[
     str, Option(metavar="HOST:PORT", help="Where to serve the pages. Any host but loopback needs TLS.")

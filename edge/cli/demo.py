@@ -9,7 +9,7 @@ from edge.cli import new_app
 from edge.cli.options import with_settings
 from edge.cli.run import with_outputs, with_stream_options
 from edge.errors import UsageError
-from edge.runtime.options import RunOptions
+from edge.live.options import RunOptions
 from edge.settings import Settings
 
 app = new_app()
@@ -27,8 +27,8 @@ def demo(
     loop: Annotated[bool, Option("--loop", help="Keep going until Ctrl-C.")] = False,
 ) -> None:
     """Run a simulated rig, with two cameras and an IMU, through the real drivers and processes."""
-    from edge.runtime.planning import check, make_plan
-    from edge.runtime.supervisor import run_in_foreground
+    from edge.live.supervisor.loop import run_in_foreground
+    from edge.live.supervisor.preflight import check, make_plan
     from edge.simulation.rig import simulated_rig
 
     if not 0 < seconds < math.inf:

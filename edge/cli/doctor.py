@@ -21,7 +21,7 @@ def doctor(
     recordings: Annotated[Path, Option(metavar="DIR", help="Where you will record.")] = Path(),
 ) -> None:
     """Check the models, the devices and this machine's speed. Each failure names its fix."""
-    from edge.runtime.doctor.report import examine
+    from edge.doctor.report import examine
 
     failed = False
     for finding in examine(camera, config, recordings, settings):

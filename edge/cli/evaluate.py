@@ -6,8 +6,9 @@ from typer import Option
 
 from edge.cli import new_app
 from edge.cli.options import Force
-from edge.cli.study_flags import Dataset, FolderRate, refuse_unwritable, tidy_cache, with_work
+from edge.cli.study_flags import Dataset, FolderRate, tidy_cache, with_work
 from edge.errors import EdgeError, UsageError, unknown
+from edge.support.files import refuse_unwritable
 
 app = new_app()
 _TASKS = ("expression", "identity")
@@ -43,7 +44,7 @@ def evaluate(
         raise UsageError("--task identity takes no --model, --registration, --features or --folds.")
     if model and (registration or features or folds):
         raise UsageError("A model names its own registration and features, and needs no folds.")
-    from edge.study.dataset import load_dataset
+    from edge.study.datasets.dataset import load_dataset
     from edge.study.report.files import PAGE, as_markdown, refuse_replacing, write_report
     from edge.study.report.parts import Table
 

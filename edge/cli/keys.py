@@ -16,7 +16,7 @@ def keys(
     ] = None,
 ) -> None:
     """Make the CURVE keys that subscribers on other machines need, and print the folder that holds them."""
-    from edge.runtime.keys import create
+    from edge.client.keys import create
 
     print(create(folder, client))
     echo(f"On the rig: edge run --keys {folder} --publish tcp://0.0.0.0:5570", err=True)

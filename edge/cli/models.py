@@ -1,6 +1,6 @@
-from edge import weights
 from edge.cli import new_app
 from edge.cli.options import Models
+from edge.model import weights
 
 app = new_app()
 

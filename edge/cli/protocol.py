@@ -10,10 +10,10 @@ from edge.cli import new_app
 from edge.cli.dashboard_flags import Address, Certificate, Key, Recordings
 from edge.cli.options import with_settings
 from edge.cli.run import with_rig_options
-from edge.dashboard.site import Site, checked_site
-from edge.protocol.script import PROMPTS, Pace
-from edge.runtime.options import RunOptions
+from edge.live.options import RunOptions
 from edge.settings import Settings
+from edge.web.protocol.script import PROMPTS, Pace
+from edge.web.server.site import Site, checked_site
 
 app = new_app()
 say = partial(echo, err=True)
@@ -39,8 +39,8 @@ def protocol(
 
     With no SOURCE or --config, this joins the rig that is already running, if there is one.
     """
-    from edge.protocol.folder import open_folder
-    from edge.protocol.guide import guide, open_rig
+    from edge.web.protocol.folder import open_folder
+    from edge.web.protocol.guide import guide, open_rig
 
     def ready(port: int) -> None:
         say(f"Operator:    {site.url('', port)}\nParticipant: {site.url('participant', port)}")

@@ -1,5 +1,5 @@
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,9 +8,11 @@ from typer import Argument, Option
 from edge.cli import new_app
 from edge.cli.dashboard_flags import with_dashboard
 from edge.cli.options import Force, flags, with_settings
-from edge.dashboard.site import Site
-from edge.runtime.options import CONTROL, PUBLISH, RunOptions
+from edge.client.endpoints import CONTROL, PUBLISH
+from edge.live.options import RunOptions
 from edge.settings import Settings
+from edge.web.dashboard.launcher import Launcher
+from edge.web.server.site import Site
 
 app = new_app()
 
@@ -51,7 +53,7 @@ def _outputs(
     record: Annotated[Path | None, Option(metavar="FILE", help="Record the session to this .mcap.")] = None,
     force: Force = False,
 ) -> dict[str, Any]:
-    return {"out": out, "record": record, "force": force, "dashboard": dashboard and asdict(dashboard)}
+    return {"out": out, "record": record, "force": force, "dashboard": dashboard and Launcher(dashboard)}
 
 
 with_rig_options = flags("options", _rig)
@@ -72,7 +74,7 @@ def run(
     ] = False,
 ) -> None:
     """Run the live processes on a camera, a rig, a video or a recording, until Ctrl-C or the file's end."""
-    from edge.runtime.planning import make_plan
-    from edge.runtime.supervisor import run_in_foreground
+    from edge.live.supervisor.loop import run_in_foreground
+    from edge.live.supervisor.preflight import make_plan
 
     run_in_foreground(make_plan(replace(options, fast=fast, **outputs), settings), summary_to=sys.stderr)

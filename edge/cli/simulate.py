@@ -28,10 +28,10 @@ def simulate(
     models: Models = None,
 ) -> None:
     """Write simulated twin-camera takes from frontal pictures of faces, and print their paths."""
-    from edge.capture.labels import expression_named, motion_named, read_labels
+    from edge.offline.parallel import parallel_map
     from edge.simulation.sittings import plan_sittings, record_sitting
     from edge.simulation.take import Staging
-    from edge.study.parallel import parallel_map
+    from edge.study.datasets.labels import expression_named, motion_named, read_labels
 
     if not (sides := re.fullmatch(r"(\d{1,9})[x×](\d{1,9})", size.lower())):
         raise UsageError(f"--size is a width and a height, such as 1280x720, not {size!r}.")

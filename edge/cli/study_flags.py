@@ -1,7 +1,6 @@
 """Flags that `evaluate` and `train` share."""
 
 import sys
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,6 @@ from typer import Argument, Option
 
 from edge.cli.batch_flags import Scheduler
 from edge.cli.options import Models, flags
-from edge.errors import EdgeError
 
 if TYPE_CHECKING:
     from edge.study.work import Work
@@ -20,16 +18,6 @@ Dataset = Annotated[
 FolderRate = Annotated[
     float | None, Option(metavar="N", help="The frame rate of the data set's frame folders.")
 ]
-
-
-def refuse_unwritable(path: Path) -> None:
-    """Find out before the long work that its result can be saved."""
-    try:
-        tempfile.TemporaryFile(
-            dir=next(folder for folder in path.absolute().parents if folder.exists())
-        ).close()
-    except OSError as error:
-        raise EdgeError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def tidy_cache(work: Work) -> None:

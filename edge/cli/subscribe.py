@@ -9,8 +9,8 @@ from typer import Argument, Option, echo
 
 from edge.cli import new_app
 from edge.cli.options import Force
+from edge.client.endpoints import PUBLISH
 from edge.errors import UsageError
-from edge.runtime.options import PUBLISH
 
 app = new_app()
 
@@ -29,9 +29,9 @@ def subscribe(
     force: Force = False,
 ) -> None:
     """Print a running rig's predictions as JSON Lines, until its file has finished or Ctrl-C."""
+    from edge.cli.printing import print_bodies, write_table
+    from edge.client.subscription import messages
     from edge.rows.writers import check_output
-    from edge.runtime.client import messages
-    from edge.runtime.printing import print_bodies, write_table
 
     topics = topic or ["prediction"]
     kinds = {name.partition("/")[0] for name in topics}

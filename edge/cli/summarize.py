@@ -34,6 +34,6 @@ def summarize(
     force: Force = False,
 ) -> None:
     """One row for each video, take or trial, and each camera and face in it."""
-    from edge.study.summaries.summarize import summarize
+    from edge.offline.summaries.summarize import summarize
 
     summarize(paths, by, settings, fps, out, force, jobs, scheduler)

@@ -6,9 +6,9 @@ from typer import Option
 
 from edge.cli import new_app
 from edge.cli.options import Force, refuse_recording_name
-from edge.cli.study_flags import Dataset, FolderRate, refuse_unwritable, tidy_cache, with_work
+from edge.cli.study_flags import Dataset, FolderRate, tidy_cache, with_work
 from edge.errors import UsageError
-from edge.storage import refuse_existing
+from edge.support.files import refuse_existing, refuse_unwritable
 
 app = new_app()
 
@@ -36,7 +36,7 @@ def train(
     refuse_recording_name(out, ".onnx")
     refuse_existing(out, force)
     refuse_unwritable(out)
-    from edge.study.dataset import load_dataset
+    from edge.study.datasets.dataset import load_dataset
     from edge.study.training.train import train as train_model
 
     trained = train_model(load_dataset(dataset, fps), out, registration, features, window, work)

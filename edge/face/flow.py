@@ -8,8 +8,8 @@ from functools import cache
 
 import cv2
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.face.flow_solver import System, solve
 from edge.messages import Array
 

@@ -9,7 +9,7 @@ import numpy as np
 from edge.face.flow import FEATURE_POINTS, constrained_flow, resize
 from edge.face.points import INNER_LIPS, OVAL
 from edge.messages import VIEW_SIZE, Array, View
-from edge.weights import SHIPPED
+from edge.model.weights import SHIPPED
 
 WEIGHTS = SHIPPED / "identity.npz"
 SIZE = 48

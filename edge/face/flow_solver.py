@@ -7,8 +7,8 @@ factored together, as a 4×4 block, because one brightness equation ties them.
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.messages import Array
 
 _kernel = njit(cache=True, nogil=True, fastmath={"contract", "arcp", "reassoc", "nsz"}, error_model="numpy")

@@ -1,8 +1,8 @@
 """Histograms over a regular grid of cells, which every texture and motion descriptor shares."""
 
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.messages import Array
 
 CELLS = 5

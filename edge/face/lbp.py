@@ -1,8 +1,8 @@
 """Local binary patterns: eight neighbours on a circle of radius 1, counted in 59 uniform bins."""
 
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.face.grid import CELLS, grid_histogram
 from edge.messages import Array
 

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.messages import Array
 
 

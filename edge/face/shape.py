@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.face.pose import Rigid
 from edge.messages import VIEW_SIZE, Array
-from edge.weights import SHIPPED
+from edge.model.weights import SHIPPED
 
 
 @dataclass(frozen=True)

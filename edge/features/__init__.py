@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from edge.messages import Array, Crop, View
-from edge.methods import Family
+from edge.support.methods import Family
 
 
 class Feature(Protocol):

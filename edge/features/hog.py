@@ -8,8 +8,8 @@ from functools import cache
 
 import cv2
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.face.render import rasterize
 from edge.face.shape import load_shape
 from edge.messages import VIEW_SIZE, Array, Crop, View

@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.face.grid import grid_histogram
 from edge.messages import Array, Crop, View
 

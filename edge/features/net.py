@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from edge.messages import Array, Crop, View
-from edge.model import open_session
-from edge.weights import SHIPPED
+from edge.model.classifier import open_session
+from edge.model.weights import SHIPPED
 
 
 @cache

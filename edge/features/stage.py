@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.features import FEATURES, Feature
 from edge.messages import Array, Crop, Scene, View
-from edge.tracks import PerFace
+from edge.support.per_face import PerFace
 
 _CLOCK_SLACK = 1e-3  # so that rounded timestamps do not move a window's edge by a frame
 
@@ -34,7 +34,7 @@ class _Window:
         return pooled
 
 
-class Describer:
+class FeatureExtractor:
     """The features "a+b" of one face. Gives None while a window is filling."""
 
     def __init__(self, names: str, window: float) -> None:
@@ -57,8 +57,8 @@ class FeatureStage:
     """Replaces each face's pictures by its features."""
 
     def __init__(self, names: str, window: float) -> None:
-        Describer(names, window)  # a wrong name fails, and weights load, before the first frame
-        self._describers = PerFace(lambda: Describer(names, window))
+        FeatureExtractor(names, window)  # a wrong name fails, and weights load, before the first frame
+        self._describers = PerFace(lambda: FeatureExtractor(names, window))
 
     def step(self, scene: Scene) -> Scene:
         describers = self._describers.of(scene)

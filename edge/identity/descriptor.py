@@ -6,8 +6,8 @@ from functools import cache
 
 import cv2
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.face.flow_model import WEIGHTS
 from edge.face.pose import angles, fit_rigid
 from edge.face.render import rasterize

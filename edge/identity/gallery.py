@@ -17,11 +17,11 @@ from pathlib import Path
 import numpy as np
 
 from edge import __version__
-from edge.calibration import Calibration
 from edge.errors import EdgeError, UsageError
 from edge.messages import Array, Crop
-from edge.storage import replacing
-from edge.weights import SHIPPED
+from edge.model.calibration import Calibration
+from edge.model.weights import SHIPPED
+from edge.support.files import replacing
 
 FORMAT_VERSION = 1
 UNKNOWN = "unknown"

@@ -4,22 +4,22 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.identity.descriptor import HALF_LENGTH, Texture, load_metric, texture_of
 from edge.messages import Array, Crop, View
 
 _STEPS = 512  # for each unit; a row's values stay under 1/4
 
 
-class Mesh(Protocol):
+class Frontalizer(Protocol):
     def register(self, crop: Crop, time: float) -> View: ...
 
 
-class Describer:
+class FaceEncoder:
     """From a crop to its vectors. `mesh` makes a fresh registration, which remembers no other face."""
 
-    def __init__(self, mesh: Callable[[], Mesh]) -> None:
+    def __init__(self, mesh: Callable[[], Frontalizer]) -> None:
         self._mesh = mesh
         self.metric = load_metric()
 

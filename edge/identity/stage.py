@@ -11,10 +11,10 @@ import numpy as np
 from edge.face.flow_model import Sketch, load_flow_model
 from edge.identity.gallery import UNKNOWN, Gallery, Person
 from edge.identity.hsieh import RANKED, Subject, procedure_2
-from edge.identity.matching import Describer, Mesh, Rows
+from edge.identity.matching import FaceEncoder, Frontalizer, Rows
 from edge.messages import Array, Crop, Identified, Scene
 from edge.settings import Settings
-from edge.tracks import PerFace
+from edge.support.per_face import PerFace
 
 _LOOK_EVERY = 0.095  # seconds: every third frame at 30 a second
 _LOOKS = 20  # a decision rests on the mean of this many
@@ -35,12 +35,12 @@ class IdentityStage:
     def __init__(
         self,
         settings: Settings,
-        mesh: Callable[[], Mesh],
+        mesh: Callable[[], Frontalizer],
         resting_features: Callable[[Sequence[Crop]], Array],
     ) -> None:
         assert settings.gallery, "identity is off without a gallery"
         self._gallery, self._method = Gallery(settings.gallery), settings.identity_method
-        self._describer, self._resting_features = Describer(mesh), resting_features
+        self._describer, self._resting_features = FaceEncoder(mesh), resting_features
         self.reload()
 
     def reset(self) -> None:

@@ -10,14 +10,14 @@ from typing import Any
 
 import av
 
-from edge.jpeg import jpeg_size, with_huffman_tables
 from edge.messages import Frame, Row
 from edge.recording import topics
 from edge.recording.reader import Entry, Recording, marker_text
 from edge.rows.columns import Layout, column_type
 from edge.rows.writers import Writer, open_writer
 from edge.settings import Settings
-from edge.storage import refuse_existing, replacing
+from edge.support.files import refuse_existing, replacing
+from edge.support.jpeg import jpeg_size, with_huffman_tables
 
 _TICKS = 90_000
 _TEXTS = {"raw", "text", "command", "arguments"}

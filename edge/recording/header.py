@@ -14,7 +14,7 @@ METADATA_NAME = "edge"
 
 
 @dataclass(frozen=True)
-class Take:
+class TakeLabel:
     """One expression under one head motion. It is held from `start` to `end`, in the recording's time."""
 
     subject: str
@@ -36,7 +36,7 @@ class Header:
     settings: dict[str, Any] = field(default_factory=dict)
     models: dict[str, str] = field(default_factory=dict)
     simulated: bool = False
-    take: Take | None = None
+    take: TakeLabel | None = None
     notes: dict[str, Any] = field(default_factory=dict)
     software: str = __version__
 
@@ -53,7 +53,7 @@ class Header:
             if metadata["crc32"] != _checksum(metadata["header"]):
                 raise ValueError("wrong checksum")
             stored = json.loads(metadata["header"])
-            take = Take(**stored["take"]) if stored["take"] else None
+            take = TakeLabel(**stored["take"]) if stored["take"] else None
             stored.update(origin=Origin(**stored["origin"]), cameras=tuple(stored["cameras"]), take=take)
             return cls(**stored)
         except (KeyError, TypeError, ValueError) as error:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from edge.jpeg import jpeg_size
 from edge.recording import topics
 from edge.recording.reader import Recording, marker_text
+from edge.support.jpeg import jpeg_size
 
 _GAP_INTERVALS = 2.5  # a pause of this many usual intervals is a gap
 _IMU_BURSTS = 0.1  # seconds: a serial adapter may deliver in batches

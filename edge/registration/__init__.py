@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Protocol
 
 from edge.messages import Crop, Scene, View
-from edge.methods import Family
-from edge.tracks import PerFace
+from edge.support.methods import Family
+from edge.support.per_face import PerFace
 
 
 class Registration(Protocol):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.face.pose import fit_rigid
 from edge.face.render import rasterize
 from edge.face.shape import load_shape

@@ -26,14 +26,13 @@ def column_type(name: str) -> type:
 class Layout:
     """Which columns a run has, fixed when it starts.
 
-    `origin` adds the clock columns and `imu` the IMU's. `controlled` says that a calibrate request can
-    arrive, as it can in a live run or a recording.
+    `imu` adds the IMU's columns. `origin`, which a live run and a recording have, adds the clocks and
+    `calibrated`, since a calibrate request can then arrive.
     """
 
     settings: Settings
     origin: Origin | None = None
     imu: bool = False
-    controlled: bool = False
 
     @cached_property
     def clocks(self) -> dict[str, float]:
@@ -53,7 +52,7 @@ class Layout:
             *BOX,
             *self.clocks,
             *(IMU if self.imu else ()),
-            *(("calibrated",) if self.controlled or settings.neutral or settings.gallery else ()),
+            *(("calibrated",) if self.origin or settings.neutral or settings.gallery else ()),
             *(("identity",) if settings.gallery else ()),
             *(LANDMARKS if settings.landmarks else ()),
         )

@@ -11,7 +11,7 @@ from typing import Protocol, TextIO
 from edge.errors import UsageError
 from edge.messages import Row
 from edge.rows.columns import column_type
-from edge.storage import refuse_existing
+from edge.support.files import refuse_existing
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 

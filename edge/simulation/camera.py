@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from numba import njit
 
-from edge.face.compiled import njit
 from edge.face.points import COUNT
 from edge.face.pose import angles, rotation
 from edge.face.render import rasterize
@@ -38,7 +38,7 @@ class Mount:
 MOUNTS = {"helmet": Mount(500, 0.12, on_head=True), "fixed": Mount(1000, 0.45, on_head=False)}
 
 
-class Camera:
+class SimulatedCamera:
     """`room` decides the light, the wall and the white balance."""
 
     def __init__(

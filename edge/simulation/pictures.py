@@ -9,16 +9,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.calibration import SUFFIX
 from edge.capture.files import find_inputs, open_input
 from edge.capture.images import pixels_of
-from edge.capture.labels import Label
 from edge.errors import EdgeError
 from edge.face.points import INNER_LIPS, LEFT_BROW, LEFT_EYE, OUTER_LIPS, RIGHT_BROW, RIGHT_EYE
 from edge.messages import Array, Face, Frame, Stamp
+from edge.model.calibration import SUFFIX
 from edge.settings import Settings
 from edge.simulation.head import frontal_shape
 from edge.simulation.skin import Portrait
+from edge.simulation.source import LabelledSource
 from edge.tracking.stage import TrackingStage
 
 MAX_TURN = 20  # degrees from frontal
@@ -84,7 +84,7 @@ def find_portrait(pixels: Array, models: str | Path | None = None) -> Portrait:
 
 
 def choose_portraits(
-    labels: Sequence[Label], expressions: Sequence[str], models: str | Path | None = None
+    labels: Sequence[LabelledSource], expressions: Sequence[str], models: str | Path | None = None
 ) -> tuple[Portrait, dict[str, Portrait]]:
     """One person's resting picture, and an apex for each of `expressions` that has a frontal picture."""
     tracking = TrackingStage(Settings(models=models, faces=1))

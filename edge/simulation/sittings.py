@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from edge.capture.labels import Label
 from edge.errors import EdgeError, UsageError, unknown
 from edge.messages import Frame, Origin
-from edge.recording.header import Header, Take
+from edge.recording.header import Header, TakeLabel
 from edge.recording.writer import RecordingWriter
 from edge.settings import EXPRESSIONS
 from edge.simulation.head import build_head
 from edge.simulation.pictures import choose_portraits
+from edge.simulation.source import LabelledSource
 from edge.simulation.take import SimulatedTake, Staging
 
 TRUTH = "truth"
@@ -22,7 +22,7 @@ TRUTH = "truth"
 @dataclass(frozen=True)
 class Sitting:
     subject: str
-    labels: tuple[Label, ...]
+    labels: tuple[LabelledSource, ...]
     expressions: tuple[str, ...]
     motions: tuple[str, ...]
     staging: Staging
@@ -35,7 +35,7 @@ class Sitting:
 
 
 def plan_sittings(
-    labels: Iterable[Label],
+    labels: Iterable[LabelledSource],
     folder: Path,
     staging: Staging,
     subjects: Sequence[str],
@@ -44,7 +44,7 @@ def plan_sittings(
     models: Path | None = None,
 ) -> list[Sitting]:
     """With no `subjects` or `expressions`, all that the labels have. Refuses to overwrite a recording."""
-    people: dict[str, list[Label]] = defaultdict(list)
+    people: dict[str, list[LabelledSource]] = defaultdict(list)
     for label in labels:
         people[label.subject.casefold()].append(label)
     for subject in subjects:
@@ -84,7 +84,7 @@ def record_sitting(sitting: Sitting) -> tuple[list[Path], list[str]]:
 
 def write_take(path: Path, take: SimulatedTake) -> None:
     """No clock was read, so the origin is zero and the same seed gives the same file."""
-    labelled = Take(*take.names, *take.act.held)
+    labelled = TakeLabel(*take.names, *take.act.held)
     notes = {"simulator": asdict(take.staging)}
     header = Header(Origin(0.0, 0.0), tuple(take.cameras), True, simulated=True, take=labelled, notes=notes)
     writer = RecordingWriter(path, header)

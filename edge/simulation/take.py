@@ -10,7 +10,7 @@ import numpy as np
 from edge.errors import UsageError
 from edge.face.pose import angles
 from edge.messages import Frame, ImuSample, Stamp
-from edge.simulation.camera import MOUNTS, Camera
+from edge.simulation.camera import MOUNTS, SimulatedCamera
 from edge.simulation.head import Head
 from edge.simulation.motion import Performance
 
@@ -51,7 +51,7 @@ class SimulatedTake:
         self.staging, self.names = staging, (subject, expression, motion)
         self.act = Performance(motion, staging.seconds, staging.random(*self.names))
         self.cameras = {
-            name: Camera(mount, staging.size, head, self.act, staging.random(subject, name))
+            name: SimulatedCamera(mount, staging.size, head, self.act, staging.random(subject, name))
             for name, mount in MOUNTS.items()
         }
         # Nothing synchronises the cameras: up to half a frame apart, and at slightly different rates.

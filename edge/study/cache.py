@@ -16,7 +16,7 @@ import numpy as np
 from filelock import FileLock
 
 from edge.messages import Array
-from edge.storage import replacing
+from edge.support.files import replacing
 
 type Arrays = dict[str, Array]
 

@@ -1,8 +1,6 @@
 """What a cached result depends on: a module's code, ours that it imports, and the weights they name."""
 
 import ast
-import gc
-import threading
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -10,16 +8,15 @@ from typing import Any
 
 import edge
 from edge.features import FEATURES
-from edge.methods import Family
-from edge.model import Recipe
+from edge.model.classifier import Recipe
+from edge.model.weights import SHIPPED
 from edge.registration import REGISTRATIONS
 from edge.study.cache import content_of, key_of
-from edge.weights import SHIPPED
+from edge.support.methods import Family
 
 _HOME = Path(edge.__file__).parent.parent
 _LIBRARIES = ("ai-edge-litert", "av", "numpy", "onnxruntime", "scikit-image", "scikit-learn")
 _WORDS_ONLY = ("edge", "edge.errors")
-_PARSING = threading.Lock()
 
 
 def method_fingerprint(family: Family[Any], name: str) -> str | None:
@@ -65,23 +62,11 @@ def _source(module: str) -> Path | None:
     return next((path for path in (stem.with_suffix(".py"), stem / "__init__.py") if path.is_file()), None)
 
 
-def _parse(source: bytes) -> ast.Module:
-    """Python 3.11's parser fails if a garbage collection lets another thread into it, such as Dask's own."""
-    with _PARSING:
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return ast.parse(source)
-        finally:
-            if collecting:
-                gc.enable()
-
-
 @cache
 def _read(module: str) -> tuple[str | None, list[str]]:
     path = _source(module)
     assert path, f"{module} is one of ours"
-    tree = _parse(path.read_bytes())
+    tree = ast.parse(path.read_bytes())
     names: set[str] = set()
     texts: set[object] = set()
     for node in ast.walk(tree):

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.messages import Array, Row
 from edge.settings import EXPRESSIONS, MOTIONS
-from edge.study.dataset import Take, cameras_of
+from edge.study.datasets.dataset import Take, cameras_of
 from edge.study.intervals import Estimate, estimate, ratio
 from edge.study.report.parts import Table
 from edge.study.timeline import Timeline

@@ -10,25 +10,25 @@ import numpy as np
 
 from edge.errors import EdgeError
 from edge.messages import Array, Frame
-from edge.model import Model, shipped_models
+from edge.model.classifier import Model, shipped_models
 from edge.pipeline import Pipeline
 from edge.settings import EXPRESSIONS, Settings
 from edge.study.cache import Arrays, content_of, key_of
-from edge.study.dataset import FIXED, HELMET, Clip, Take
+from edge.study.datasets.dataset import FIXED, HELMET, Clip, Take
+from edge.study.datasets.unseen import left_out_note, training_people, uses_net
 from edge.study.fingerprint import fingerprint, own_fingerprint, recipe_fingerprint
 from edge.study.intervals import Estimate
 from edge.study.outcomes import Outcome, Roster, coverage_table
-from edge.study.report.parts import Confusions, Picture, Report, Table
+from edge.study.report.parts import Confusions, Plot, Report, Table
 from edge.study.timeline import Timeline, TimelineWriter, expressive_frames, label_faults
 from edge.study.tracked import clip_key, columns_for, read_clip, tagged_with
-from edge.study.unseen import left_out_note, training_people, uses_net
 from edge.study.work import Work
 
 _HOW = (
     "Each take was replayed through the stages that `edge run` uses, following the largest face. Its answer "
     "is the top class of the mean probabilities while the expression is held. With no ok row it is wrong."
 )
-_STAGES = ("edge.tracking.stage", "edge.features.stage", "edge.classification.stage", "edge.model")
+_STAGES = ("edge.tracking.stage", "edge.features.stage", "edge.classification.stage", "edge.model.classifier")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def score_model(takes: Sequence[Take], name: str, work: Work) -> Report:
     return Report(f"Score of the model {name}", parts, notes, roster.simulated, facts, predictions, faults)
 
 
-def _tables(roster: Roster, outcomes: dict[str, Outcome]) -> list[Table | Picture | Confusions]:
+def _tables(roster: Roster, outcomes: dict[str, Outcome]) -> list[Table | Plot | Confusions]:
     def cells(among: Array) -> dict[str, Estimate | None]:
         row = {camera: roster.mean(outcome.right, among) for camera, outcome in outcomes.items()}
         if HELMET in outcomes and FIXED in outcomes:

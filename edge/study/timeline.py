@@ -5,12 +5,12 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from edge import pairing
 from edge.face.pose import fit_rigid
 from edge.face.shape import load_shape
 from edge.messages import Array, Face
 from edge.study.cache import Arrays
-from edge.study.dataset import HELMET, Take
+from edge.study.datasets.dataset import HELMET, Take
+from edge.support.nearest import nearest
 
 FRAMES_PER_TAKE = 8
 _APEX_SHARE = 0.6  # of the largest change from the first frame
@@ -50,7 +50,7 @@ class Timeline:
         """The frames nearest to `times`, leaving out those that are too far to be the same moment."""
         if not len(self.times):
             return np.zeros(0, int)
-        frames = nearest(self.times, times)
+        frames = nearest_each(self.times, times)
         return np.unique(frames[np.abs(self.times[frames] - times) <= _SAME_MOMENT])
 
     def apex(self) -> Array:
@@ -80,10 +80,10 @@ class TimelineWriter:
         return {"times": times, "usable": usable.astype(bool), "change": change, "drift": drift}
 
 
-def nearest(times: Array, wanted: Array) -> Array:
+def nearest_each(times: Array, wanted: Array) -> Array:
     """For each of `wanted`, the index of the closest of the sorted `times`."""
     rising = times.tolist()
-    return np.array([pairing.nearest(rising, time) for time in wanted.tolist()], int)
+    return np.array([nearest(rising, time) for time in wanted.tolist()], int)
 
 
 def spread(items: Array, count: int) -> Array:
@@ -113,7 +113,7 @@ def paired_frames(take: Take, helmet: Timeline, fixed: Timeline) -> Array:
     first = helmet.span(take)
     if not len(fixed.times):
         return np.zeros((0, 2), int)
-    second = nearest(fixed.times, helmet.times[first])
+    second = nearest_each(fixed.times, helmet.times[first])
     together = np.abs(fixed.times[second] - helmet.times[first]) <= _SAME_MOMENT
     pairs: Array = np.column_stack([first, second])[together & helmet.usable[first] & fixed.usable[second]]
     return pairs

@@ -19,9 +19,8 @@ from edge.face.points import COUNT
 from edge.messages import VIEW_SIZE, Array, Control, Crop, Frame, ImuSample, View
 from edge.registration import REGISTRATIONS
 from edge.settings import Settings
-from edge.storage import replacing
 from edge.study.cache import Arrays, content_of, key_of
-from edge.study.dataset import Clip, Take
+from edge.study.datasets.dataset import Clip, Take
 from edge.study.fingerprint import fingerprint, own_fingerprint
 from edge.study.timeline import (
     FRAMES_PER_TAKE,
@@ -32,6 +31,7 @@ from edge.study.timeline import (
     spread,
 )
 from edge.study.work import Work
+from edge.support.files import replacing
 from edge.tracking.stage import TrackingStage
 
 _NOMINAL_FPS = 30.0  # only orders the frames of a folder whose rate is not known
@@ -40,7 +40,7 @@ _NO_FACE = (-1, 0, 0, 0)
 
 
 @dataclass(frozen=True)
-class Track:
+class TrackedClip:
     """One camera of one file. Each row of `crops` is a face id (-1 for none), an offset, a height, a width.
 
     `digest` names all that was tracked. `fault` says why the file could not be read to its end.
@@ -77,17 +77,17 @@ class Track:
             last = face
 
 
-def track_take(take: Take, work: Work) -> dict[str, Track]:
+def track_take(take: Take, work: Work) -> dict[str, TrackedClip]:
     return {camera: _track(clip, work) for camera, clip in take.clips.items()}
 
 
-def held_frames(take: Take, tracks: dict[str, Track]) -> dict[str, list[int]]:
+def held_frames(take: Take, tracks: dict[str, TrackedClip]) -> dict[str, list[int]]:
     """A few of each camera's frames that show the expression."""
     frames = expressive_frames(take, {camera: track.timeline for camera, track in tracks.items()})
     return {camera: spread(found, FRAMES_PER_TAKE).tolist() for camera, found in frames.items()}
 
 
-def faults_in(take: Take, tracks: dict[str, Track]) -> list[str]:
+def faults_in(take: Take, tracks: dict[str, TrackedClip]) -> list[str]:
     """Why a take's files could not be read, or do not fit its label."""
     faults = [f"{take.name}: {track.fault}" for track in tracks.values() if track.fault]
     return faults or label_faults(take, {camera: track.timeline for camera, track in tracks.items()})
@@ -122,7 +122,7 @@ def tagged_with(arrays: Arrays, camera: str) -> Arrays:
     return {f"{name}/{camera}": array for name, array in arrays.items()}
 
 
-def _track(clip: Clip, work: Work) -> Track:
+def _track(clip: Clip, work: Work) -> TrackedClip:
     key = key_of(clip_key(clip), fingerprint(TrackingStage.__module__))
     assert key, "tracking is ours"
     file = work.cache.place(key, ".crops")
@@ -141,7 +141,9 @@ def _track(clip: Clip, work: Work) -> Track:
         "crops": np.zeros((0, 4), int),
     }
     digest = f"{key_of(index['digest'], clip.camera, clip.untimed, *columns.values())}"
-    return Track(Timeline.of(columns), columns["crops"], file, digest, clip.untimed, str(index["fault"]))
+    return TrackedClip(
+        Timeline.of(columns), columns["crops"], file, digest, clip.untimed, str(index["fault"])
+    )
 
 
 @lru_cache(64)

@@ -4,18 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import platformdirs
 from rich.console import Console
 from rich.progress import track
 
+from edge.offline.parallel import parallel_map
 from edge.study.cache import Cache
-from edge.study.parallel import parallel_map
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -27,7 +23,9 @@ class Work:
     jobs: int | None = None
     scheduler: str | None = None
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item], label: str) -> list[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item], label: str
+    ) -> list[Result]:
         if not items:
             return []
         console = Console(stderr=True)

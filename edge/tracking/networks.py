@@ -2,7 +2,8 @@
 
 import math
 import os
-import sys
+import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +12,8 @@ import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from edge import weights
 from edge.messages import Array
+from edge.model import weights
 from edge.tracking.picture import Picture, Square
 
 INPUT_SIZE = 192
@@ -23,24 +24,29 @@ _MIN_DETECTION_LOGIT = -0.4  # generous, since the landmark network has the last
 _OUTER_EYE_CORNERS = [33, 263]
 
 
+_STDERR = threading.Lock()
+
+
 @contextmanager
-def _without_stderr() -> Iterator[None]:
-    """LiteRT announces its delegate on stderr from C++, and has no switch for it."""
-    sys.stderr.flush()
-    kept = os.dup(2)
-    with open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
+def _without_announcement() -> Iterator[None]:
+    """LiteRT announces its delegate on stderr from C++, and has no switch for it.
+
+    What other threads write there meanwhile is passed on.
+    """
+    with _STDERR, tempfile.TemporaryFile() as caught, open(os.dup(2), "wb") as stderr:
+        os.dup2(caught.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            caught.seek(0)
+            stderr.writelines(line for line in caught if b"XNNPACK delegate" not in line)
 
 
 class _Network:
     def __init__(self, name: str, folder: str | Path | None) -> None:
         self._interpreter = Interpreter(model_content=weights.load(name, folder), num_threads=1)
-        with _without_stderr():
+        with _without_announcement():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
         self._outputs = [self._interpreter.tensor(d["index"]) for d in self._interpreter.get_output_details()]

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.jpeg import jpeg_size, top_of
 from edge.messages import Array, Frame
 from edge.settings import MAX_PIXELS
+from edge.support.jpeg import jpeg_size, top_of
 
 _DECODE_FLAGS = {
     1: cv2.IMREAD_GRAYSCALE,

@@ -14,11 +14,11 @@ from edge.registration import REGISTRATIONS
 from edge.study.allaert.measures import UNREGISTERED, Measures, Request, measure
 from edge.study.allaert.svm import cross_validate
 from edge.study.cache import Cache, key_of
-from edge.study.dataset import FIXED, HELMET, Take
+from edge.study.datasets.dataset import FIXED, HELMET, Take
+from edge.study.datasets.unseen import left_out_note, training_people, uses_net
 from edge.study.fingerprint import fingerprint
 from edge.study.folds import KINDS, groups_for
 from edge.study.outcomes import Outcome, Roster
-from edge.study.unseen import left_out_note, training_people, uses_net
 from edge.study.work import Work
 
 PAPER_REGISTRATIONS = "none,eyes,shape,3dmm,mesh"

@@ -9,10 +9,10 @@ from edge.messages import Array
 from edge.settings import EXPRESSIONS, MOTIONS
 from edge.study.allaert.experiments import Study
 from edge.study.allaert.measures import UNREGISTERED
-from edge.study.dataset import HELMET
+from edge.study.datasets.dataset import HELMET
 from edge.study.intervals import Estimate
 from edge.study.outcomes import Outcome
-from edge.study.report.parts import Picture, Table
+from edge.study.report.parts import Plot, Table
 
 # Told apart with any colour vision.
 _COLOURS = ("#999999", "#e69f00", "#009e73", "#d55e00", "#0072b2", "#cc79a7", "#56b4e9", "#f0e442")
@@ -24,7 +24,7 @@ def _colours(names: list[str]) -> dict[str, str]:
     return {HELMET: "#1c2430"} | {name: _COLOURS[at % len(_COLOURS)] for at, name in enumerate(others)}
 
 
-def accuracy_plot(table: Table) -> Picture:
+def accuracy_plot(table: Table) -> Plot:
     """A group of bars for each row of `table`, with the paper's figures as diamonds."""
     figure = Figure((9, 3.2), layout="constrained")
     axes = figure.subplots()
@@ -44,12 +44,10 @@ def accuracy_plot(table: Table) -> Picture:
     axes.set(ylim=(0, 102), ylabel="Accuracy (%)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right upper", frameon=False)
-    return Picture(
-        f"{table.name}-plot", "Accuracy at a glance", "The table above, with its intervals.", figure
-    )
+    return Plot(f"{table.name}-plot", "Accuracy at a glance", "The table above, with its intervals.", figure)
 
 
-def picture_grid(study: Study) -> list[Picture]:
+def picture_grid(study: Study) -> list[Plot]:
     takes = zip(study.roster.takes, study.measures, strict=True)
     shown = {take.motion or "": found.pictures for take, found in takes if found.pictures}
     if not shown:
@@ -73,7 +71,7 @@ def picture_grid(study: Study) -> list[Picture]:
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     note = f"The {study.camera} camera's face under each registration, in the middle of the held expression."
-    return [Picture("figure10", "Figure 10: the registered faces", note, figure)]
+    return [Plot("figure10", "Figure 10: the registered faces", note, figure)]
 
 
 def roc(scores: Array, positive: Array) -> tuple[Array, float]:
@@ -84,7 +82,7 @@ def roc(scores: Array, positive: Array) -> tuple[Array, float]:
     return (alarms <= _FALSE_ALARMS[:, None]).mean(1), float(1 - alarms.mean())
 
 
-def roc_curves(outcomes: Mapping[str, Outcome], note: str) -> list[Picture | Table]:
+def roc_curves(outcomes: Mapping[str, Outcome], note: str) -> list[Plot | Table]:
     curves: dict[str, dict[str, Array]] = {name: {} for name in (*EXPRESSIONS, "mean")}
     areas: dict[str, dict[str, Estimate | None]] = {name: {} for name in outcomes}
     for name, outcome in outcomes.items():
@@ -112,6 +110,6 @@ def roc_curves(outcomes: Mapping[str, Outcome], note: str) -> list[Picture | Tab
     figure.supylabel("True positive rate", fontsize=10)
     figure.legend(loc="outside upper center", ncols=min(len(outcomes), 7), frameon=False)
     return [
-        Picture("figure11", "Figure 11: ROC by expression", note, figure),
+        Plot("figure11", "Figure 11: ROC by expression", note, figure),
         Table("figure11-areas", "Areas under the ROC curves", "50 is chance.", "Faces", areas),
     ]

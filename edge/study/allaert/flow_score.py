@@ -11,7 +11,7 @@ from edge.features.hoof import DenseFlow
 from edge.features.residual_flow import residual_flow
 from edge.messages import Array, Crop
 from edge.registration.eyes import Eyes
-from edge.study.timeline import nearest, spread
+from edge.study.timeline import nearest_each, spread
 
 STEPS_PER_TAKE = 12
 _SAME_MOMENT = 0.6  # of a step between frames
@@ -47,7 +47,7 @@ def _shared_steps(helmet: Track, fixed: Track) -> Array:
     if min(len(helmet), len(fixed)) < 2:
         return np.zeros((0, 2), int)
     ours, theirs = (np.array([time for time, _ in track]) for track in (helmet, fixed))
-    step, partner = np.median(np.diff(ours)), nearest(theirs, ours)
+    step, partner = np.median(np.diff(ours)), nearest_each(theirs, ours)
     together = np.abs(theirs[partner] - ours) <= _SAME_MOMENT * step
     starts = np.flatnonzero(
         together[:-1] & together[1:] & (np.diff(partner) == 1) & (np.diff(ours) < 1.5 * step)

@@ -11,10 +11,10 @@ from edge.registration import REGISTRATIONS
 from edge.study.allaert.flow_score import score_flow
 from edge.study.allaert.similarity import face_mask, ssim
 from edge.study.cache import Arrays, key_of
-from edge.study.dataset import FIXED, HELMET, Take
+from edge.study.datasets.dataset import FIXED, HELMET, Take
 from edge.study.fingerprint import fingerprint, method_fingerprint, own_fingerprint
 from edge.study.timeline import Timeline, paired_frames, spread
-from edge.study.tracked import Track, faults_in, held_frames, track_take
+from edge.study.tracked import TrackedClip, faults_in, held_frames, track_take
 from edge.study.work import Work
 
 UNREGISTERED = "none"
@@ -94,9 +94,11 @@ class _Frames:
     kept: list[int]
 
 
-def _recall(track: Track, frames: _Frames, registration: str, features: list[str], work: Work) -> Arrays:
+def _recall(
+    track: TrackedClip, frames: _Frames, registration: str, features: list[str], work: Work
+) -> Arrays:
     """What the cache lacks is made in one pass over the take."""
-    code = [*map(own_fingerprint, (__name__, Track.__module__))]
+    code = [*map(own_fingerprint, (__name__, TrackedClip.__module__))]
     base = key_of(track.digest, frames.span, code, method_fingerprint(REGISTRATIONS, registration))
     keys = {name: key_of(base, frames.held, method_fingerprint(FEATURES, name)) for name in features}
     keys[_IMAGES] = key_of(base, frames.kept)
@@ -109,7 +111,7 @@ def _recall(track: Track, frames: _Frames, registration: str, features: list[str
     return found
 
 
-def _describe(track: Track, frames: _Frames, registration: str, names: list[str]) -> Arrays:
+def _describe(track: TrackedClip, frames: _Frames, registration: str, names: list[str]) -> Arrays:
     totals: Arrays = {}
     counts = dict.fromkeys(names, 0)
     features: dict[str, Feature] = {}
@@ -139,7 +141,7 @@ def _similarity(fixed: Array, *helmets: Array) -> Arrays:
     return {"ssim": np.mean(values, axis=1)}
 
 
-def _flow_errors(take: Take, tracks: dict[str, Track], work: Work) -> dict[str, float]:
+def _flow_errors(take: Take, tracks: dict[str, TrackedClip], work: Work) -> dict[str, float]:
     def score() -> Arrays:
         helmet, fixed = (
             [(float(track.timeline.times[at]), track.crop(at)) for at in track.with_face(span)]

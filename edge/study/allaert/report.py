@@ -6,10 +6,10 @@ from edge.messages import Array
 from edge.study.allaert import figures, paper
 from edge.study.allaert.experiments import Study
 from edge.study.allaert.measures import UNREGISTERED
-from edge.study.dataset import HELMET
+from edge.study.datasets.dataset import HELMET
 from edge.study.intervals import Estimate
 from edge.study.outcomes import Outcome, coverage_table
-from edge.study.report.parts import Confusions, Picture, Report, Table
+from edge.study.report.parts import Confusions, Plot, Report, Table
 from edge.study.timeline import Timeline
 
 _FOLD_NOTES = {
@@ -26,7 +26,7 @@ def study_report(study: Study) -> Report:
     notes.append(
         "One take is one sample for an RBF SVM, tuned inside each training fold. With no face it is wrong."
     )
-    parts: list[Table | Picture | Confusions] = []
+    parts: list[Table | Plot | Confusions] = []
     if study.twin:
         across = _across_cameras(study)
         parts += [*_similarity(study), across, figures.accuracy_plot(across), *_retention(study)]
@@ -121,7 +121,7 @@ def _by_motion(study: Study, features: str) -> Table:
     return Table(f"table3-{features}", title, note, "Registration", cells, printed)
 
 
-def _curves(study: Study) -> list[Picture | Table]:
+def _curves(study: Study) -> list[Plot | Table]:
     features = "lbp" if "lbp" in study.features else study.features[0]
     outcomes = {HELMET: study.own(features, HELMET, UNREGISTERED)} if study.twin else {}
     outcomes |= {name: study.own(features, study.camera, name) for name in study.registrations}

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge.calibration import SUFFIX, Calibration
 from edge.capture.files import read_image
 from edge.errors import EdgeError, UsageError
 from edge.identity.gallery import MAX_PICTURES, Gallery, entry_file
-from edge.identity.matching import Describer, Rows
+from edge.identity.matching import FaceEncoder, Rows
 from edge.messages import Crop, Frame, Stamp
+from edge.model.calibration import SUFFIX, Calibration
 from edge.registration import REGISTRATIONS
 from edge.settings import Settings
 from edge.tracking.stage import TrackingStage
@@ -40,7 +40,7 @@ def enroll(
             refusals.append(f"  {error}")
     if refusals:
         raise EdgeError("\n".join([f"{name!r} was not enrolled:", *refusals]))
-    describer = Describer(REGISTRATIONS["mesh"])
+    describer = FaceEncoder(REGISTRATIONS["mesh"])
     people = Gallery(gallery).enroll(name, tuple(crops), describer.row, add, force)
     others = [person for person in people if person.file != file]
     if not others:

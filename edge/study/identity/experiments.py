@@ -11,14 +11,14 @@ from edge.face.flow_model import FlowModel, Sketch
 from edge.face.lbp import lbp_histogram
 from edge.identity import hsieh
 from edge.identity.hsieh import Subject
-from edge.identity.matching import Describer
+from edge.identity.matching import FaceEncoder
 from edge.messages import Array, Crop
 from edge.registration import REGISTRATIONS
-from edge.study.dataset import Take, cameras_of
+from edge.study.datasets.dataset import Take, cameras_of
 from edge.study.identity.flows import fit_flow_model, intra_person_flows, universal_face
-from edge.study.identity.report import BASELINE, DEFAULT, WEIGHTS, Trial, fused, identity_report
+from edge.study.identity.report import BASELINE, DEFAULT, WEIGHTS, Probe, fused, identity_report
 from edge.study.report.parts import Report
-from edge.study.tracked import Track, faults_in, held_frames, track_take
+from edge.study.tracked import TrackedClip, faults_in, held_frames, track_take
 from edge.study.work import Work
 
 _TRAINING_EVERY = 3  # the paper learns from 34 of 100 people
@@ -31,7 +31,7 @@ class _Shot:
 
     take: Take
     camera: str
-    track: Track | None
+    track: TrackedClip | None
     frame: int
 
     @property
@@ -70,7 +70,7 @@ def evaluate_identity(takes: list[Take], work: Work) -> Report:
             f"the face clearly. Here {len(resting)} of {len(shots)} people have such a neutral take."
         )
 
-    describer = Describer(REGISTRATIONS["mesh"])
+    describer = FaceEncoder(REGISTRATIONS["mesh"])
     neutral = universal_face([Sketch.of(describer.view(resting[name].crop)) for name in learners])
     people = [(resting[name], others[name]) for name in learners]
     model = fit_flow_model(
@@ -87,7 +87,7 @@ def evaluate_identity(takes: list[Take], work: Work) -> Report:
     batches = [probes[start : start + _BATCH] for start in range(0, len(probes), _BATCH)]
     answers = [each for batch in work.map(partial(_answers, enrolled), batches, "Matching") for each in batch]
     trials = [
-        Trial(shot.take, shot.camera, {method: tested[index] for method, index in answer.items()})
+        Probe(shot.take, shot.camera, {method: tested[index] for method, index in answer.items()})
         for shot, answer in zip(probes, answers, strict=True)
     ]
     return identity_report(trials, learners, tested, sorted(shots.keys() - resting.keys()), faults)
@@ -95,7 +95,7 @@ def evaluate_identity(takes: list[Take], work: Work) -> Report:
 
 def _resting(shots: list[_Shot], camera: str) -> _Shot | None:
     """The first neutral take, from the front and on the first camera if there is such a one."""
-    describer = Describer(REGISTRATIONS["mesh"])
+    describer = FaceEncoder(REGISTRATIONS["mesh"])
     neutral = [shot for shot in shots if shot.take.expression == "neutral" and shot.track]
     return min(
         neutral, key=lambda shot: (shot.camera != camera, describer.texture(shot.crop).turn), default=None
@@ -103,18 +103,18 @@ def _resting(shots: list[_Shot], camera: str) -> _Shot | None:
 
 
 def _flows(neutral: Sketch, person: tuple[_Shot, list[_Shot]]) -> Array:
-    describer, (resting, others) = Describer(REGISTRATIONS["mesh"]), person
+    describer, (resting, others) = FaceEncoder(REGISTRATIONS["mesh"]), person
     rest, *faces = (Sketch.of(describer.view(shot.crop)) for shot in (resting, *others) if shot.track)
     return intra_person_flows(neutral, rest, faces)
 
 
 def _answers(enrolled: _Enrolled, shots: Sequence[_Shot]) -> list[dict[str, int]]:
     """For each shot, every method's choice among the enrolled. No face gives no choice."""
-    describer = Describer(REGISTRATIONS["mesh"])
+    describer = FaceEncoder(REGISTRATIONS["mesh"])
     return [_choices(enrolled, describer, shot.crop) if shot.track else {} for shot in shots]
 
 
-def _choices(enrolled: _Enrolled, describer: Describer, crop: Crop) -> dict[str, int]:
+def _choices(enrolled: _Enrolled, describer: FaceEncoder, crop: Crop) -> dict[str, int]:
     view, model, candidates = describer.view(crop), enrolled.model, enrolled.subjects
     face = Subject.of(Sketch.of(view), model)
     first, second = (

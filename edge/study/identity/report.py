@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from edge.identity.hsieh import FLOW_WEIGHT
 from edge.settings import EXPRESSIONS
-from edge.study.dataset import Take
+from edge.study.datasets.dataset import Take
 from edge.study.intervals import Estimate, estimate
-from edge.study.report.parts import Picture, Report, Table
+from edge.study.report.parts import Plot, Report, Table
 
 DEFAULT, BASELINE = "default", "nearest neighbour"
 WEIGHTS = [tenths / 10 for tenths in range(5, 21)]
@@ -18,7 +18,7 @@ _PAPER = {"image": 85.86, "flow": 82.39, "integrated": 93.0, "r = 1": 90.28, "r 
 
 
 @dataclass(frozen=True)
-class Trial:
+class Probe:
     """`answers` has each method's name for the face, and is empty if the take shows none."""
 
     take: Take
@@ -31,7 +31,7 @@ def fused(weight: float) -> str:
 
 
 def identity_report(
-    trials: list[Trial], learners: list[str], tested: list[str], left_out: list[str], faults: list[str]
+    trials: list[Probe], learners: list[str], tested: list[str], left_out: list[str], faults: list[str]
 ) -> Report:
     sweep = list(map(fused, WEIGHTS))
     methods = [name for name in max((trial.answers for trial in trials), key=len) if name not in sweep]
@@ -40,14 +40,14 @@ def identity_report(
         f"`integrated` (r = {FLOW_WEIGHT}) follow procedure 2 on `mesh` faces. The nearest neighbour "
         "compares `lbp`. The paper's figures are for its own data."
     )
-    parts: list[Table | Picture] = [
+    parts: list[Table | Plot] = [
         _by_method("methods", "Every method", about, methods, trials),
         _by_expression("table1-image", "Table 1: the synthesised image only", "image", trials),
         _by_expression("table2-flow", "Table 2: the intra-person flow only", "flow", trials),
         _by_expression("table3-integrated", "Table 3: both, integrated with r = 1", fused(1), trials),
         _by_expression("default", "The default method", DEFAULT, trials),
         _by_expression("baseline", "A plain nearest neighbour", BASELINE, trials),
-        Picture("figure9", "Figure 9: the weight of the flow", "With 95% intervals.", _figure(trials)),
+        Plot("figure9", "Figure 9: the weight of the flow", "With 95% intervals.", _figure(trials)),
         _by_method("weights", "The figures behind Figure 9", "", sweep, trials),
     ]
     notes = [
@@ -69,17 +69,17 @@ def identity_report(
     return Report("Identity under expression", list(parts), notes, simulated, facts, predictions, faults)
 
 
-def _rate(method: str, trials: Sequence[Trial]) -> Estimate | None:
+def _rate(method: str, trials: Sequence[Probe]) -> Estimate | None:
     right = [float(trial.answers.get(method) == trial.take.subject) for trial in trials]
     return estimate(right, [trial.take.subject for trial in trials]) if trials else None
 
 
-def _split(trials: Sequence[Trial], key: Callable[[Trial], str | None]) -> dict[str, list[Trial]]:
+def _split(trials: Sequence[Probe], key: Callable[[Probe], str | None]) -> dict[str, list[Probe]]:
     values = sorted({value for trial in trials if (value := key(trial))})
     return {value: [trial for trial in trials if key(trial) == value] for value in values}
 
 
-def _by_method(name: str, title: str, note: str, methods: list[str], trials: list[Trial]) -> Table:
+def _by_method(name: str, title: str, note: str, methods: list[str], trials: list[Probe]) -> Table:
     cameras = _split(trials, lambda trial: trial.camera)
     columns = (cameras if len(cameras) > 1 else {}) | {_ALL: trials}
     cells = {method: {column: _rate(method, some) for column, some in columns.items()} for method in methods}
@@ -87,7 +87,7 @@ def _by_method(name: str, title: str, note: str, methods: list[str], trials: lis
     return Table(name, title, note, "method", cells, paper)
 
 
-def _by_expression(name: str, title: str, method: str, trials: list[Trial]) -> Table:
+def _by_expression(name: str, title: str, method: str, trials: list[Probe]) -> Table:
     expressions = _split(trials, lambda trial: trial.take.expression)
     rows = {each: expressions[each] for each in EXPRESSIONS if each in expressions} | {_ALL: trials}
     levels = list(_split(trials, lambda trial: trial.take.intensity))
@@ -102,7 +102,7 @@ def _by_expression(name: str, title: str, method: str, trials: list[Trial]) -> T
     return Table(name, title, "Rank-1 by expression and intensity.", "expression", cells, paper)
 
 
-def _figure(trials: list[Trial]) -> Figure:
+def _figure(trials: list[Probe]) -> Figure:
     figure = Figure(figsize=(6.4, 3.4), layout="constrained")
     axes = figure.subplots()
     rates = [rate for weight in WEIGHTS if (rate := _rate(fused(weight), trials))]

@@ -9,9 +9,9 @@ from edge.errors import UsageError
 from edge.messages import Row
 from edge.rows.writers import open_writer
 from edge.settings import EXPRESSIONS
-from edge.storage import refuse_existing, replacing
 from edge.study.report.page import page
 from edge.study.report.parts import Confusions, Report, Table
+from edge.support.files import refuse_existing, replacing
 
 FORMAT_VERSION = 1
 PAGE, RESULTS, TABLES, PREDICTIONS = "report.html", "results.json", "tables.csv", "predictions.csv"

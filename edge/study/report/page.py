@@ -8,7 +8,7 @@ from pathlib import Path
 from edge import __version__
 from edge.messages import Array
 from edge.settings import EXPRESSIONS
-from edge.study.report.parts import Confusions, Picture, Report, Table
+from edge.study.report.parts import Confusions, Plot, Report, Table
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _SIMULATED = (
@@ -54,12 +54,12 @@ def _items(texts: list[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in texts)}</ul>" if texts else ""
 
 
-def _section(part: Table | Picture | Confusions) -> str:
+def _section(part: Table | Plot | Confusions) -> str:
     heading = f"<h2>{escape(part.title)}</h2><p>{escape(part.note)}</p>"
     return f'<section id="{escape(part.name)}">{heading}{_body(part)}</section>'
 
 
-def _body(part: Table | Picture | Confusions) -> str:
+def _body(part: Table | Plot | Confusions) -> str:
     if isinstance(part, Table):
         return _table(part)
     if isinstance(part, Confusions):

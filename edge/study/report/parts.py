@@ -49,7 +49,7 @@ class Table(Part):
 
 
 @dataclass(frozen=True)
-class Picture(Part):
+class Plot(Part):
     figure: Figure
 
 
@@ -68,7 +68,7 @@ class Report:
     """
 
     title: str
-    parts: list[Table | Picture | Confusions]
+    parts: list[Table | Plot | Confusions]
     notes: list[str]
     simulated: bool
     facts: Mapping[str, object] = field(default_factory=dict)

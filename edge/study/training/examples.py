@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.features.stage import Describer
+from edge.features.stage import FeatureExtractor
 from edge.messages import Array
-from edge.model import Recipe
+from edge.model.classifier import Recipe
 from edge.pipeline import read_calibration, resting_features
 from edge.settings import Settings
 from edge.study.cache import Arrays, key_of
-from edge.study.dataset import Take
+from edge.study.datasets.dataset import Take
 from edge.study.fingerprint import fingerprint, own_fingerprint, recipe_fingerprint
 from edge.study.timeline import FRAMES_PER_TAKE, expressive_frames, spread
-from edge.study.tracked import Track, faults_in, track_take
+from edge.study.tracked import TrackedClip, faults_in, track_take
 from edge.study.work import Work
 
 
@@ -32,7 +32,10 @@ class Examples:
 def examples_of(recipe: Recipe, work: Work, take: Take) -> Examples:
     tracks = track_take(take, work)
     held = expressive_frames(take, {camera: track.timeline for camera, track in tracks.items()})
-    code = [fingerprint(Describer.__module__), *map(own_fingerprint, (__name__, resting_features.__module__))]
+    code = [
+        fingerprint(FeatureExtractor.__module__),
+        *map(own_fingerprint, (__name__, resting_features.__module__)),
+    ]
     vectors, rest = {}, {}
     sizes: tuple[int, ...] = ()
     for camera, track in tracks.items():
@@ -51,7 +54,7 @@ def rest_in(recipe: Recipe, work: Work, path: Path) -> Array:
     return resting_features(recipe, read_calibration(path, Settings(models=work.models)).crops)
 
 
-def _describe(recipe: Recipe, track: Track, span: Array, held: Array, resting: bool) -> Arrays:
+def _describe(recipe: Recipe, track: TrackedClip, span: Array, held: Array, resting: bool) -> Arrays:
     if not len(held):
         return {}
     timeline = track.timeline
@@ -66,7 +69,7 @@ def _describe(recipe: Recipe, track: Track, span: Array, held: Array, resting: b
     frames = span[timeline.times[span] <= last_useful]
     for frame, new, view, crop, time in track.registered(recipe.registration, frames):
         if new:
-            describers = [Describer(name, recipe.window) for name in recipe.features.split("+")]
+            describers = [FeatureExtractor(name, recipe.window) for name in recipe.features.split("+")]
         if recipe.window or frame in wanted:
             parts = [describer.describe(view, crop, time) for describer in describers]
             filled = [part for part in parts if part is not None]

@@ -12,14 +12,14 @@ import numpy as np
 from edge.errors import EdgeError, UsageError
 from edge.features import FEATURES
 from edge.messages import Array
-from edge.model import Recipe, save_model
+from edge.model.classifier import Recipe, save_model
 from edge.registration import REGISTRATIONS
 from edge.settings import EXPRESSIONS
-from edge.study.dataset import Take
+from edge.study.datasets.dataset import Take
+from edge.study.datasets.unseen import left_out_note, training_people, uses_net
 from edge.study.intervals import Estimate, estimate
 from edge.study.training.examples import Examples, examples_of, rest_in
 from edge.study.training.head import Samples, answers_for_unseen, fit_head
-from edge.study.unseen import left_out_note, training_people, uses_net
 from edge.study.work import Work
 
 DEFAULT_WINDOW = 0.5

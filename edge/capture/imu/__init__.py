@@ -1,0 +1,1 @@
+"""The Razor IMU: its serial port, its lines and its orientation."""

@@ -1,0 +1,1 @@
+"""For other programs: subscribe, mark and keys. It loads only pyzmq and msgpack."""

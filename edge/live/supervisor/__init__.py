@@ -1,0 +1,1 @@
+"""Starts, watches and ends a run's processes, and answers its control requests."""

@@ -1,0 +1,248 @@
+"""The supervisor's loop: it begins a run, relays its results, watches its processes and ends it."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from typing import Any, TextIO
+
+from edge.capture.leds import lit
+from edge.capture.rig import Rig
+from edge.errors import EdgeError
+from edge.live.discovery import RunInfo, advertised
+from edge.live.options import RunOptions
+from edge.live.plan import SUPERVISOR, Plan
+from edge.live.supervisor import systemd
+from edge.live.supervisor.console import Console
+from edge.live.supervisor.control import ControlServer
+from edge.live.supervisor.health import Monitor
+from edge.live.supervisor.outputs import RowFile, Sockets
+from edge.live.supervisor.preflight import make_plan, with_links
+from edge.live.supervisor.process_group import ProcessGroup
+from edge.messages import Control, ImuSample, Origin
+from edge.settings import Settings
+from edge.transport.links import Publisher, Subscriber, poller_of, private_folder
+from edge.transport.topics import Done, End, Health, RecordReply, Result, Status
+
+_TICK = 0.1
+_HEAD_START = 0.05  # Seconds for the start to reach a file's source before its first frame is due.
+_STOPPING = 30.0
+
+
+class Supervisor:
+    """`stop` may be called from a signal handler or another thread. A second call does not wait."""
+
+    def __init__(self, plan: Plan, on_begin: Callable[[RunInfo], None] = lambda _: None) -> None:
+        self._plan, self._on_begin = plan, on_begin
+        self._state, self._reason, self._stops = "starting", "stopped", 0
+        self._origin: Origin | None = None
+        self._console = Console()
+        self._next_health = self._deadline = 0.0
+        self._problems: list[str] = []
+        self.summary: list[str] = []
+
+    def stop(self) -> None:
+        self._stops += 1
+
+    def run(self) -> None:
+        """Raises EdgeError if the run failed, wholly or in part."""
+        with ExitStack() as self._cleanup:
+            self._open(self._cleanup)
+            self._loop()
+            self._rows.close()
+            self.summary = self._monitor.summary()
+            noted = (
+                child.memory["failure"]
+                for child in self._group.children.values()
+                if "failure" in child.memory
+            )
+            failure = self._group.failure or next(map(EdgeError, noted), None) or self._rows.failure
+            self._sockets.publish(
+                "end", {"reason": self._reason} | ({"error": str(failure)} if failure else {})
+            )
+        if failure:
+            raise failure
+
+    def _open(self, cleanup: ExitStack) -> None:
+        say = self._console.say
+        cleanup.callback(self._console.clear)
+        plan = self._plan = with_links(self._plan, cleanup.enter_context(private_folder()))
+        self._sockets = Sockets(plan, cleanup)
+        self._outbox = cleanup.enter_context(closing(Publisher(SUPERVISOR, plan.links[SUPERVISOR])))
+        self._inbox = cleanup.enter_context(closing(Subscriber(depth=10_000)))
+        self._inbox.listen(Status, Result, Control, RecordReply, End)
+        self._inbox.connect(link for name, link in plan.links.items() if name != SUPERVISOR)
+        self._rows = cleanup.enter_context(closing(RowFile(plan, say)))
+        self._group = ProcessGroup(plan, self._outbox, say)
+        self._monitor = Monitor(plan, self._group)
+        self._control = ControlServer(plan, self._group, self._request_time, self._announce)
+        if plan.rig and plan.rig.leds and (warning := cleanup.enter_context(lit(plan.rig.leds))):
+            say(warning)
+        cleanup.callback(self._group.dismiss)
+        self._group.launch()
+        say(f"Publishing on {self._sockets.publishes_on}; markers go to {self._sockets.marks_on}")
+
+    def _loop(self) -> None:
+        inbox, sockets, next_tick = self._inbox, self._sockets, 0.0
+        poller = poller_of(inbox.socket, sockets.stream, sockets.public_control, sockets.private_control)
+        while True:
+            for socket, _ in poller.poll(max(0, int((next_tick - time.monotonic()) * 1000) + 1)):
+                if socket is inbox.socket:
+                    for message in inbox.receive(0):
+                        self._hear(message)
+                elif socket is sockets.stream:
+                    # The samples would be a third of all that wakes us.
+                    (inbox.listen if sockets.imu_is_wanted() else inbox.mute)(ImuSample)
+                else:
+                    self._control.serve(socket, public=socket is sockets.public_control)
+            if time.monotonic() >= next_tick:
+                if self._tick():
+                    return
+                next_tick = time.monotonic() + _TICK
+
+    def _hear(self, message: Any) -> None:
+        self._sockets.relay(message)
+        if isinstance(message, Result):
+            self._rows.write(message)
+            self._monitor.note(message)
+            if self._plan.options.fast:
+                self._outbox.send(Done(SUPERVISOR))
+        elif isinstance(message, Status):
+            self._group.children[message.process].hear(message)
+        elif isinstance(message, RecordReply):
+            self._control.answered(message)
+        elif isinstance(message, End):
+            self._group.children[message.process].ended = True
+
+    def _announce(self, message: Any) -> None:
+        self._outbox.send(message)
+        self._sockets.relay(message)
+
+    def _tick(self) -> bool:
+        """True when the run is over."""
+        group = self._group
+        group.watch(self._state)
+        self._control.give_up_on_recorder()
+        if self._state != "stopping" and (reason := self._reason_to_end()):
+            self._state, self._reason, self._deadline = "stopping", reason, time.monotonic() + _STOPPING
+            self._next_health = 0
+        if self._state == "starting" and group.all_linked():
+            self._begin()
+        if self._state == "running" and self._origin:
+            group.admit(self._origin)
+        if time.monotonic() >= self._next_health or self._monitor.problems() != self._problems:
+            self._report()
+        if self._state != "stopping":
+            return False
+        if group.wind_down():
+            return True
+        if self._stops > 1 or time.monotonic() > self._deadline:
+            group.failure = group.failure or EdgeError(
+                "The run was cut off before its last frames were stored."
+            )
+            return True
+        return False
+
+    def _reason_to_end(self) -> str | None:
+        plan, group = self._plan, self._group
+        if group.failure:
+            return "failed"
+        if all(child.ended for child in group.sources):
+            return "failed" if plan.rig else "finished"
+        if self._stops:
+            return "stopped"
+        return "finished" if plan.options.duration and self._now() >= plan.options.duration else None
+
+    def _begin(self) -> None:
+        plan, group, sockets = self._plan, self._group, self._sockets
+        origin = self._origin = self._choose_origin()
+        self._rows.open(plan.layout(origin).columns)
+        links = tuple(link for name, link in plan.links.items() if name != "features")
+        dashboard = group.memory("dashboard").get("url")
+        endpoints = (sockets.publishes_on, sockets.marks_on, plan.stream, plan.control, links, dashboard)
+        live_imu = "imu" in group.children
+        info = RunInfo(os.getpid(), plan.source, *endpoints, plan.cameras, live_imu, plan.simulated, origin)
+        group.admit(origin)
+        self._state, self._next_health = "running", 0
+        try:
+            self._cleanup.enter_context(advertised(info))
+        except OSError as error:
+            self._console.say(f"`edge doctor` and `edge protocol` will not find this run: {error}")
+        if dashboard:
+            self._console.say(f"Dashboard: {dashboard}")
+        self._on_begin(info)
+
+    def _choose_origin(self) -> Origin:
+        """A replay in real time keeps its recorded date, but is captured anew on the other clocks."""
+        plan, recorded = self._plan, self._plan.recorded
+        if recorded and plan.options.fast:
+            return recorded
+        shift = 0.0 if plan.rig else _HEAD_START - self._group.memory("source")["first_time"]
+        origin = Origin(time.monotonic() + shift, recorded.unix if recorded else time.time() + shift)
+        if (offset := self._group.memory("lsl").get("clock_offset")) is not None:
+            return replace(origin, lsl=origin.monotonic + offset)
+        return replace(origin, lsl=recorded.lsl) if recorded else origin
+
+    def _now(self) -> float:
+        if self._origin is None or self._plan.options.fast:
+            return self._monitor.newest_time
+        return time.monotonic() - self._origin.monotonic
+
+    def _request_time(self) -> float:
+        if self._state != "running":
+            raise EdgeError(f"The rig is {self._state}, and takes no requests now.")
+        return self._now()
+
+    def _report(self) -> None:
+        self._next_health = time.monotonic() + 1 - _TICK / 2
+        health = self._monitor.health(self._state, self._now(), self._origin)
+        self._problems = health["problems"]
+        (self._announce if self._origin else self._sockets.relay)(Health(health))
+        self._console.report(health, self._monitor)
+        self._rows.flush()
+        systemd.notify(self._state, self._problems)
+
+
+def run_in_foreground(plan: Plan, summary_to: TextIO) -> None:
+    """For a command, which ends with the run. Ctrl-C, SIGTERM and a closed terminal stop it cleanly."""
+    supervisor = Supervisor(plan)
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
+        signal.signal(number, lambda *_: supervisor.stop())
+    try:
+        supervisor.run()
+    finally:
+        for line in supervisor.summary:
+            print(line, file=summary_to)
+
+
+@contextmanager
+def background_run(
+    options: RunOptions, settings: Settings, rig: Rig | None = None, simulated: bool = False
+) -> Iterator[RunInfo]:
+    """A run on a thread, for the length of the block. Its failure is raised at the start or at the end."""
+    begun: list[RunInfo] = []
+    settled = threading.Event()
+
+    def on_begin(info: RunInfo) -> None:
+        begun.append(info)
+        settled.set()
+
+    supervisor = Supervisor(make_plan(options, settings, rig, simulated), on_begin)
+    with ThreadPoolExecutor(1, "supervisor") as thread:
+        outcome: Future[None] = thread.submit(supervisor.run)
+        outcome.add_done_callback(lambda _: settled.set())
+        try:
+            settled.wait()
+            if begun:
+                yield begun[0]
+        finally:
+            supervisor.stop()
+        outcome.result()

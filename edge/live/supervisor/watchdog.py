@@ -1,0 +1,153 @@
+"""Starts one process, tells stuck from busy, and replaces it when it fails."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from edge.live.plan import Launch, Plan, Process
+from edge.transport.topics import Status
+
+_BACKOFF = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0)
+_RECOVERED = 2.0  # After running for so many seconds, a process starts again at the shortest backoff.
+_IDLE = 0.4  # An overdue process that is not computing either for this long is stuck.
+_BUSY = 60.0  # One that is computing, or waiting for the disk, gets this long.
+_ABSENT = 1.0  # If we ourselves were held up this long, its heartbeats may still be waiting for us.
+_SET_UP = 900.0  # A first start downloads the networks and compiles.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+# Otherwise glibc hands each picture's memory back to the kernel, and pays page faults for the next.
+_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**25)}
+
+
+class Child:
+    """`fault` says why it last failed, until its replacement runs. Once `ended`, it sends no more."""
+
+    def __init__(self, plan: Plan, process: Process, memory: dict[str, Any]) -> None:
+        self.process, self.memory = process, memory
+        self.restarts = self._failures = self._earlier_drops = 0
+        self.fault: str | None = None
+        self.ended = False
+        self._plan = plan
+        self._spawn()
+
+    def _spawn(self) -> None:
+        name = self.process.name
+        environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"}
+        # A group of its own keeps Ctrl-C from it, and lets us kill it with whatever it has started.
+        self._popen = subprocess.Popen(
+            [sys.executable, "-P", "-m", "edge.live.child", name],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment | _ONE_THREAD | _REUSE_MEMORY,
+            process_group=0 if os.name == "posix" else None,
+        )
+        self.status: Status | None = None
+        self.code: int | None = None
+        self._heard = self._active = self._looked = time.monotonic()
+        self._began: float | None = None
+        self.admitted = self._stuck = False
+        assert self._popen.stdin
+        launch = pickle.dumps(Launch(self._plan, name, self.restarts, self.memory))
+        with suppress(BrokenPipeError):  # Its death is reported like any other.
+            self._popen.stdin.write(launch.hex().encode() + b"\n")
+
+    @property
+    def state(self) -> str:
+        if self.code is not None:
+            return "ended" if self.ended else "restarting"
+        if self.status is None or self.waiting:
+            return "restarting" if self.restarts else "starting"
+        return self.status.state
+
+    @property
+    def waiting(self) -> bool:
+        return self.code is None and self.status is not None and self.status.state == "waiting"
+
+    @property
+    def joined(self) -> bool:
+        """Whether it is alive and has opened its links."""
+        return self.code is None and self.status is not None
+
+    @property
+    def problem(self) -> str | None:
+        return self.fault or (self.status.problem if self.status else None)
+
+    @property
+    def drops(self) -> int:
+        return self._earlier_drops + (self.status.drops if self.status else 0)
+
+    def hear(self, status: Status) -> None:
+        if status.pid != self._popen.pid and self.restarts and os.name == "posix":
+            return  # From the process that this one replaced.
+        self.status, self.memory, self._heard = status, status.memory, time.monotonic()
+        if self._began is None and status.state != "waiting" and self.code is None:
+            self._began, self.fault = self._heard, None
+
+    def has_just_failed(self) -> bool:
+        """Look at the process. A stuck one is killed, and has failed once it is gone."""
+        if self.code is not None:
+            return False
+        self.code, now = self._popen.poll(), time.monotonic()
+        if self.code is None:
+            if self._is_stuck(now):
+                self._stuck = True
+                self.kill()
+            return False
+        last_words = self._reap()
+        if self.code == 0 or self.ended:
+            return False
+        cause = "stopped making progress" if self._stuck else f"died (exit code {self.code})"
+        self.fault = last_words or f"The {self.process.name} process {cause}."
+        if self._began is not None and now - self._began > _RECOVERED:
+            self._failures = 0
+        self._retry = now + _BACKOFF[min(self._failures, len(_BACKOFF) - 1)]
+        self._failures += 1
+        return True
+
+    def restart_if_due(self) -> None:
+        if self.code and not self.ended and time.monotonic() >= self._retry:
+            self.restarts, self._earlier_drops = self.restarts + 1, self.drops
+            self._spawn()
+
+    def _is_stuck(self, now: float) -> bool:
+        if now - self._looked > _ABSENT:
+            self._heard = self._active = now
+        self._looked = now
+        silence, status = now - self._heard, self.status
+        overdue = status is not None and silence > status.patience
+        if overdue or status is None:
+            doing = psutil.Process(self._popen.pid).status()
+            if doing == psutil.STATUS_STOPPED or (overdue and doing == psutil.STATUS_SLEEPING):
+                return now - self._active > _IDLE
+        self._active = now
+        return silence > (_BUSY if status else _SET_UP)
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                self._popen.kill()
+            else:
+                os.killpg(self._popen.pid, signal.SIGKILL)
+
+    def dismiss(self) -> None:
+        """End it now, whatever it is doing."""
+        self.ended = True
+        if self.code is None:
+            self.kill()
+            with suppress(subprocess.TimeoutExpired):  # A driver can hold a process past SIGKILL.
+                self._popen.wait(2)
+                self._reap()
+            self.code = -1
+
+    def _reap(self) -> str:
+        self.kill()  # A camera's command may still hold the device.
+        assert self._popen.stdin and self._popen.stdout
+        with self._popen.stdin, self._popen.stdout:
+            return self._popen.stdout.read().decode(errors="replace")

@@ -1,0 +1,8 @@
+"""The dashboard process. The page itself comes with the run's options."""
+
+from edge.live.node import Node
+
+
+def serve(node: Node) -> None:
+    assert node.plan.options.dashboard
+    node.plan.options.dashboard.serve(node)

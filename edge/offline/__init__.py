@@ -1,0 +1,1 @@
+"""Work on files: analyses, overlays, batches, clusters and summaries."""

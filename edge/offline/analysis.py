@@ -1,0 +1,133 @@
+"""Files through the pipeline: `edge.analyze`, and the core of `edge analyze`."""
+
+import logging
+import os
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edge.capture.ahead import read_ahead
+from edge.capture.files import find_inputs, is_recording, open_input
+from edge.capture.stream import Input, Stream
+from edge.errors import EdgeError
+from edge.messages import Event, Frame, Row, Scene, Stamp
+from edge.pipeline import Locator, Pipeline
+from edge.rows.columns import Layout
+from edge.settings import Settings
+
+_FRAMES_AHEAD = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """Some rows of an input. `progress` is the share of it that is done, or 0 if its length is unknown.
+
+    The `last` step says in `error` why not all was read, and has an `error` row if nothing was.
+    """
+
+    input: Input
+    rows: list[Row]
+    frame: Frame | None = None
+    progress: float = 0.0
+    last: bool = False
+    error: str | None = None
+
+
+def analyze(
+    path: str | Path | Iterable[str | Path], fps: float | None = None, **flags: Any
+) -> Generator[Row]:
+    """Yield the rows of a video, recording, image or folder, or of a list of them.
+
+    Keywords are the shared flags: `analyze("talk.mp4", faces=1)`. A lone input that cannot be read raises
+    EdgeError, after the rows that it has. One among several is logged, and the others are still done.
+    """
+    inputs = find_inputs([path] if isinstance(path, str | os.PathLike) else path, fps)
+    return _rows(Pipeline(**flags), inputs)
+
+
+def _rows(pipeline: Pipeline, inputs: Sequence[Input]) -> Generator[Row]:
+    columns = columns_of(inputs, pipeline.settings)
+    for step in run_inputs(pipeline, inputs):
+        if step.error and len(inputs) == 1:
+            raise EdgeError(step.error)
+        if step.error:
+            logging.getLogger("edge").warning("%s", step.error)
+        for row in step.rows:
+            yield row if len(row) == len(columns) else dict.fromkeys(columns) | row
+
+
+def layout_of(stream: Stream, settings: Settings) -> Layout:
+    return Layout(settings, stream.origin, stream.imu)
+
+
+def columns_of(inputs: Iterable[Input], settings: Settings) -> tuple[str, ...]:
+    """The columns of one table for all `inputs`: a recording adds its clocks and its IMU."""
+    origin, imu = None, False
+    for found in inputs:
+        if is_recording(found.path):
+            from edge.recording.reader import Recording
+
+            with suppress(EdgeError):  # reported when its turn comes
+                header = Recording(found.path).header
+                origin = header.origin if origin is None or origin.lsl is None else origin
+                imu |= header.imu
+    return Layout(settings, origin, imu).columns
+
+
+def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step]:
+    """Each input from a clean start. While a step is in hand, `pipeline.scene` holds its faces."""
+    frames, expected, fault = 0, None, None
+    # Decoding, locating and the rest each have a thread.
+    with (
+        closing(read_ahead(_messages(inputs), _FRAMES_AHEAD)) as decoded,
+        closing(read_ahead(_located(pipeline.locator, decoded), _FRAMES_AHEAD)) as messages,
+    ):
+        for found, message in messages:
+            if isinstance(message, tuple):
+                frame, scene = message
+                frames += 1
+                if scene.error and not fault:
+                    fault = f"{found.source}, frame {frame.stamp.frame}: {scene.error}."
+                yield Step(found, pipeline.step(scene), frame, min(frames / expected, 1) if expected else 0)
+            elif isinstance(message, Stream):
+                pipeline.begin_rows(layout_of(message, pipeline.settings))
+                expected = message.frames
+            elif isinstance(message, _End):
+                rows = []
+                if not frames:
+                    fault = f"{found.source} holds no frames."
+                    rows = [Layout(pipeline.settings).empty_row(Stamp(found.source, "main", 0, 0.0), "error")]
+                yield Step(found, rows, last=True, error=message.error or fault)
+                frames, fault = 0, None
+            else:
+                pipeline.step(message)
+
+
+@dataclass(frozen=True)
+class _End:
+    error: str | None = None
+
+
+def _located(
+    locator: Locator, messages: Iterable[tuple[Input, Stream | Frame | Event | _End]]
+) -> Iterator[tuple[Input, Stream | tuple[Frame, Scene] | Event | _End]]:
+    for found, message in messages:
+        if isinstance(message, Stream):
+            locator.reset()
+        yield found, (message, locator.step(message)) if isinstance(message, Frame) else message
+
+
+def _messages(inputs: Iterable[Input]) -> Iterator[tuple[Input, Stream | Frame | Event | _End]]:
+    """One flow for all inputs, so that the next photo is decoded while this one is judged."""
+    for found in inputs:
+        try:
+            stream = open_input(found)
+            yield found, stream
+            for message in stream:
+                yield found, message
+        except (EdgeError, OSError) as error:
+            yield found, _End(str(error))
+        else:
+            yield found, _End()

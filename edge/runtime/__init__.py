@@ -1,1 +1,0 @@
-"""The live processes: sockets, stage runner, supervisor, control and the subscriber client."""

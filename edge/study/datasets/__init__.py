@@ -1,0 +1,1 @@
+"""Labelled takes, from labels CSVs, recordings and SNaP-2DFe."""

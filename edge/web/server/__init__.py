@@ -1,0 +1,1 @@
+"""What every page shares: serving, the token, scripts and styles."""
