@@ -24,9 +24,10 @@ from edge.errors import UsageError
 from edge.messages import Control, Face, Frame, Origin, Scene, Stamp, View
 from edge.transport.topics import Health, Result
 from edge.web.dashboard import live as live_module
-from edge.web.dashboard import server
+from edge.web.dashboard import routes
 from edge.web.dashboard.live import Live
-from edge.web.dashboard.server import dashboard_app, serving
+from edge.web.dashboard.routes import add_dashboard
+from edge.web.server.serving import guarded_app, serving
 from edge.web.server.site import Site, checked_site, user_token
 from tests.support.browsing import chromium
 
@@ -99,7 +100,9 @@ def played(site, camera="main"):
     listener = site.listen()
     rig = Played(replace(site, port=listener.getsockname()[1]), camera)
     threading.Thread(target=rig.follow, daemon=True).start()
-    with serving(dashboard_app(site, rig.live, rig.request), site, listener):
+    app = guarded_app(site)
+    add_dashboard(app, rig.live, rig.request, Path(site.recordings))
+    with serving(app, site, listener):
         yield rig
     rig.batches.put(None)
 
@@ -201,8 +204,8 @@ def test_a_stalled_process_leaves_no_old_answer_on_show(rig, monkeypatch):
 
 
 def test_the_page_yields_to_a_rig_that_drops_frames(rig, monkeypatch):
-    monkeypatch.setattr(server, "_SHARED_SECONDS", -1)
-    monkeypatch.setattr(server, "_SHARED_WHEN_STRAINED", 600)
+    monkeypatch.setattr(routes, "_SHARED_SECONDS", -1)
+    monkeypatch.setattr(routes, "_SHARED_WHEN_STRAINED", 600)
     answers = []
     for drops in (5, 5, 9, 9):
         rig.send(Health(HEALTH | {"processes": {"tracking/main": {"drops": drops}}}))

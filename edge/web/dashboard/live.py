@@ -13,6 +13,7 @@ from edge.messages import Control, Frame, Origin, Row, Scene
 from edge.rows.columns import IMU, POSE
 from edge.settings import EXPRESSIONS
 from edge.transport.topics import Health, Result
+from edge.web.server import pictures
 
 ALWAYS = (Health, Control)
 WHILE_WATCHED = (Frame, Scene, Result)
@@ -139,8 +140,6 @@ def _dropped(health: dict[str, Any]) -> int:
 
 def _describe(frame: Frame | None, scene: Scene | None, rows: tuple[Row, ...]) -> dict[str, Any]:
     """The picture with all its faces, and the registered face and the row of the largest."""
-    from edge.web.dashboard import pictures  # OpenCV loads when the first browser comes
-
     if frame is None or scene is None:
         status, picture = ("untracked", pictures.preview(frame)) if frame else ("silent", None)
         return {"status": status, "picture": picture, "faces": [], "view": None, "row": None}

@@ -2,23 +2,31 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from edge.live.node import Node
 from edge.transport.topics import Result
 from edge.web.dashboard.live import ALWAYS, Live
-from edge.web.dashboard.server import dashboard_app, requester, serving
+from edge.web.dashboard.routes import add_dashboard, requester
+from edge.web.server.serving import guarded_app, serving
 from edge.web.server.site import Site
+
+# Loading a library holds up every thread, the heartbeat's too, and on a busy machine for seconds.
+# No prediction waits for this process, so the watchdog can afford to.
+_PATIENCE = 20.0
 
 
 def main(node: Node, site: Site) -> None:
-    plan = node.plan
+    plan, node.patience = node.plan, _PATIENCE
     listener = replace(site, port=node.memory.get("port", site.port)).listen()  # the same after a restart
     port = listener.getsockname()[1]
     node.memory.update(port=port, url=site.url(port=port))
     node.listen(*ALWAYS)
     live = Live(plan.cameras, plan.imu, plan.simulated, node.start())
-    with serving(dashboard_app(site, live, requester(plan.control)), site, listener):
+    app = guarded_app(site)
+    add_dashboard(app, live, requester(plan.control), Path(site.recordings))
+    with serving(app, site, listener):
         live.follow(_counted(node), node.listen, node.mute)
 
 

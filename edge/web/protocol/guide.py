@@ -15,11 +15,12 @@ from edge.live.supervisor.loop import background_run
 from edge.settings import Settings
 from edge.transport.links import Subscriber
 from edge.web.dashboard.live import ALWAYS, Live
-from edge.web.dashboard.server import requester, serving
+from edge.web.dashboard.routes import requester
 from edge.web.protocol.folder import TakeFolder
+from edge.web.protocol.routes import protocol_app
 from edge.web.protocol.script import Pace
-from edge.web.protocol.server import protocol_app
 from edge.web.protocol.session import Session
+from edge.web.server.serving import serving
 from edge.web.server.site import Site
 
 _QUEUED_MESSAGES = 32

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import EdgeError, UsageError
-from edge.web.dashboard.server import Request
+from edge.web.dashboard.routes import Request
 from edge.web.protocol.checks import Check
 from edge.web.protocol.folder import TakeFolder, prompt_of
 from edge.web.protocol.script import PROMPTS, Pace, Prompt, Schedule

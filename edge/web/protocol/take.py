@@ -11,7 +11,7 @@ from edge.messages import Frame, ImuSample
 from edge.recording.header import TakeLabel
 from edge.recording.reader import Recording
 from edge.recording.topics import PREDICTION
-from edge.web.dashboard.server import Request
+from edge.web.dashboard.routes import Request
 from edge.web.protocol.checks import Check, check_gaps, check_take
 from edge.web.protocol.folder import prompt_of
 from edge.web.protocol.script import Schedule

@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -11,6 +12,7 @@ from edge.web.server.site import Site, is_loopback, user_token
 
 # Scripts and styles are the same for everyone, and a module import cannot carry a token.
 ASSETS = "/assets"
+STATIC = Path(__file__).with_name("static")
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -43,6 +45,8 @@ def guard(site: Site) -> Middleware:
             raise web.HTTPForbidden(text="The rig answers only its own pages.")
         given = request.query.get("token", "").encode(errors="replace")
         if not request.path.startswith(f"{ASSETS}/") and not secrets.compare_digest(given, token):
+            if "text/html" in request.headers.get("Accept", ""):
+                return web.FileResponse(STATIC / "refused.html", status=403, headers=_HEADERS)
             raise web.HTTPForbidden(text="Open the whole address that the rig printed, with its token.")
         response = await handler(request)
         response.headers.update(_HEADERS)

@@ -1,6 +1,6 @@
-import { drawChart, SECONDS } from "./chart.js";
-import { $, act, capital, element, fill, onPress, shortcuts } from "./page.js";
-import { cameraTitle, paint, watchRig } from "./rig.js";
+import { drawChart, SECONDS } from "../chart.js";
+import { $, act, capital, element, fill, onPress, shortcuts } from "../page.js";
+import { cameraTitle, paint, watchRig } from "../rig.js";
 
 const REFRESH_MS = 100;
 const EXPRESSIONS = {

@@ -5,13 +5,11 @@ from pathlib import Path
 from aiohttp import web
 
 from edge.web.dashboard.live import Live
-from edge.web.dashboard.server import Request, dashboard_app, page, read_body
+from edge.web.dashboard.routes import Request, add_dashboard
 from edge.web.protocol.script import Prompt
 from edge.web.protocol.session import Session
-from edge.web.server.guard import ASSETS
+from edge.web.server.serving import add_pages, guarded_app, read_body
 from edge.web.server.site import Site
-
-STATIC = Path(__file__).with_name("static")
 
 
 def protocol_app(site: Site, live: Live, request: Request, session: Session) -> web.Application:
@@ -28,12 +26,11 @@ def protocol_app(site: Site, live: Live, request: Request, session: Session) -> 
         await session.act(body.get("action", ""), body.get("turn", -1), chosen)
         return web.json_response({})
 
-    app = dashboard_app(site, live, request, at="/dashboard")
-    app.router.add_get("/", page(STATIC / "operator.html"))
-    app.router.add_get("/participant", page(STATIC / "participant.html"))
+    app = guarded_app(site)
+    add_dashboard(app, live, request, Path(site.recordings), at="/dashboard")
+    add_pages(app, Path(__file__).parent, {"/": "operator.html", "/participant": "participant.html"})
     app.router.add_get("/api/prompt", prompt)
     app.router.add_get("/api/session", state)
     app.router.add_post("/api/session", act)
-    app.router.add_static(f"{ASSETS}/protocol", STATIC)
     app.on_shutdown.append(lambda _: session.stop())
     return app

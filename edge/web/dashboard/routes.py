@@ -1,33 +1,23 @@
-"""The dashboard's routes, and a thread to serve them on."""
+"""The dashboard's routes."""
 
 import asyncio
 import itertools
 import json
-import logging
 import math
-import socket
-import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
-from aiohttp.typedefs import Handler
 
 from edge.client import control as client
-from edge.errors import EdgeError, UsageError, unknown
+from edge.errors import UsageError, unknown
 from edge.web.dashboard.live import Live
-from edge.web.server.guard import ASSETS, guard
-from edge.web.server.site import Site
+from edge.web.server.serving import add_pages, read_body
 
-STATIC = Path(__file__).with_name("static")
-_MAX_BODY = 2**14
 _SHARED_SECONDS = 0.08  # browsers that ask within this time share one answer, which bounds the cost
 _SHARED_WHEN_STRAINED = 0.45  # a rig that drops frames needs the CPU more than the page does
-_FAREWELL_SECONDS = 1.0
 
 Request = Callable[..., Awaitable[dict[str, Any]]]
 
@@ -35,31 +25,6 @@ Request = Callable[..., Awaitable[dict[str, Any]]]
 def requester(control: str) -> Request:
     """Sends control requests to that endpoint without blocking the server."""
     return lambda command, **arguments: asyncio.to_thread(client.request, control, command, **arguments)
-
-
-def page(path: Path) -> Handler:
-    async def send(_: web.Request) -> web.StreamResponse:
-        return web.FileResponse(path)
-
-    return send
-
-
-async def read_body(request: web.Request) -> dict[str, Any]:
-    try:
-        body = json.loads(await request.read())
-    except ValueError, RecursionError:
-        body = None
-    if not isinstance(body, dict):
-        raise UsageError("The request's body must be a JSON object.")
-    return body
-
-
-@web.middleware
-async def _plain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except (EdgeError, OSError) as error:
-        return web.Response(status=400 if isinstance(error, UsageError) else 409, text=str(error))
 
 
 class _Dashboard:
@@ -105,40 +70,11 @@ class _Dashboard:
         return next(path for name in names if not (path := self._recordings / f"{name}.mcap").exists())
 
 
-def dashboard_app(site: Site, live: Live, request: Request, at: str = "/") -> web.Application:
-    """`at` is the path of the page."""
-    dashboard = _Dashboard(live, request, Path(site.recordings))
-    app = web.Application(middlewares=[guard(site), _plain_errors], client_max_size=_MAX_BODY)
-    app.router.add_get(at, page(STATIC / "dashboard.html"))
+def add_dashboard(
+    app: web.Application, live: Live, request: Request, recordings: Path, at: str = "/"
+) -> None:
+    """`at` is the address of the page."""
+    dashboard = _Dashboard(live, request, recordings)
+    add_pages(app, Path(__file__).parent, {at: "dashboard.html"})
     app.router.add_get("/api/live", dashboard.live)
     app.router.add_post("/api/control", dashboard.control)
-    app.router.add_static(ASSETS, STATIC)
-    return app
-
-
-@contextmanager
-def serving(app: web.Application, site: Site, listener: socket.socket) -> Iterator[None]:
-    """Serve on another thread, so that the caller's own loop never waits for a browser."""
-
-    def run(step: Coroutine[Any, Any, None]) -> None:
-        asyncio.run_coroutine_threadsafe(step, loop).result()
-
-    # aiohttp logs a traceback for each request that is not HTTP, such as https:// typed by mistake.
-    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
-    loop = asyncio.new_event_loop()
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_FAREWELL_SECONDS)
-    thread = threading.Thread(target=loop.run_forever, daemon=True)
-    thread.start()
-    try:
-        run(runner.setup())
-        run(web.SockSite(runner, listener, ssl_context=site.tls()).start())
-        yield
-    finally:
-        run(runner.cleanup())
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
-
-
-def _is_our_fault(record: logging.LogRecord) -> bool:
-    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
