@@ -9,6 +9,8 @@ from pathlib import Path
 from edge.capture.images import open_image, open_sequence, read_image
 from edge.capture.stream import Input, Stream
 from edge.errors import EdgeError, UsageError
+from edge.messages import Control, Frame, ImuSample
+from edge.support.regular_files import require_regular
 
 __all__ = ["find_inputs", "is_image", "is_recording", "open_input", "read_image"]
 
@@ -35,7 +37,12 @@ def is_recording(path: Path) -> bool:
     return path.suffix.lower() == RECORDING_SUFFIX
 
 
-def find_inputs(paths: Iterable[str | Path], fps: float | None = None) -> list[Input]:
+def find_inputs(
+    paths: Iterable[str | Path],
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+) -> list[Input]:
     """Each file, and the media under each folder in natural order.
 
     With `fps`, the images of one folder are one input. A missing file or an empty folder is an input
@@ -43,6 +50,7 @@ def find_inputs(paths: Iterable[str | Path], fps: float | None = None) -> list[I
     """
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"--fps must be a positive number, not {fps}.")
+    _check_part(start, end)
     inputs: list[Input] = []
     for given in map(str, paths):
         if not given:
@@ -50,8 +58,18 @@ def find_inputs(paths: Iterable[str | Path], fps: float | None = None) -> list[I
         found = list(_search(given, fps, frozenset())) if os.path.isdir(given) else []
         for name in found or [given]:
             printable = os.fsencode(name).decode(errors="backslashreplace")
-            inputs.append(Input(printable, Path(name).absolute(), fps))
+            inputs.append(Input(printable, Path(name).absolute(), fps, start, end))
     return list(dict.fromkeys(inputs))
+
+
+def _check_part(start: float | None, end: float | None) -> None:
+    for flag, seconds in (("--start", start), ("--end", end)):
+        if seconds is not None and not 0 <= seconds < math.inf:
+            raise UsageError(f"{flag} must be a number of seconds from 0 up, not {seconds:g}.")
+    if end is not None and end <= (start or 0):
+        raise UsageError(
+            f"--end must come after {f'--start {start:g}' if start else 0}, and {end:g} does not."
+        )
 
 
 def open_input(found: Input) -> Stream:
@@ -63,9 +81,8 @@ def open_input(found: Input) -> Stream:
                 raise EdgeError(f"{found.source} holds no videos, recordings or images.")
             if found.fps is None:
                 raise UsageError(f"{found.source} is a folder of frames. Give its frame rate with --fps.")
-            return open_sequence(found.source, frames, found.fps)
-        if not found.path.is_file():
-            raise EdgeError(f"{found.source} {'is not a file' if found.path.exists() else 'does not exist'}.")
+            return open_sequence(found, frames, found.fps)
+        require_regular(found.path, found.source)
         if is_image(found.path):
             return open_image(found)
         if is_recording(found.path):
@@ -82,7 +99,26 @@ def _open_recording(found: Input) -> Stream:
 
     recording = Recording(found.path, found.source)
     header = recording.header
-    return Stream(recording.messages, header.cameras, recording.frames, None, header.origin, header.imu)
+    start, end = found.span
+
+    def read_part() -> Iterator[Frame | ImuSample | Control]:
+        last = None
+        given = False
+        for message in recording.messages():
+            if not isinstance(message, Frame):
+                yield message
+            elif message.stamp.time >= end:
+                last = None
+                break
+            elif (last := message.stamp.time) >= start:
+                given = True
+                yield message
+        if not given:
+            raise found.nothing_in_part(last)
+
+    if found.is_whole:
+        return Stream(recording.messages, header.cameras, recording.frames, None, header.origin, header.imu)
+    return Stream(read_part, header.cameras, None, None, header.origin, header.imu)
 
 
 def _search(folder: str, fps: float | None, above: frozenset[str]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from edge.errors import EdgeError
 from edge.messages import Array, Frame, Stamp
 from edge.settings import MAX_PIXELS
 from edge.support.jpeg import START_OF_IMAGE
+from edge.support.regular_files import require_regular
 
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
 _LIMIT = f"the limit of {MAX_PIXELS // 10**6} megapixels"
@@ -30,6 +31,7 @@ def unreadable(stamp: Stamp) -> Frame:
 def read_image(path: str | Path, name: str | None = None) -> Array:
     """Upright BGR uint8 pixels, as a viewer would show them. Errors call the file `name`."""
     name = name or str(path)
+    require_regular(path, name)
     try:
         with Image.open(path, formats=_FORMATS) as image:
             refuse_oversize(name, *image.size)
@@ -71,10 +73,16 @@ def open_image(found: Input) -> Stream:
     return Stream(read, frames=1)
 
 
-def open_sequence(source: str, paths: Sequence[Path], fps: float) -> Stream:
+def open_sequence(found: Input, paths: Sequence[Path], fps: float) -> Stream:
+    source, (start, end) = found.source, found.span
+    numbers = [number for number in range(len(paths)) if start <= number / fps < end]
+    if not numbers:
+        raise found.nothing_in_part((len(paths) - 1) / fps)
+
     def read() -> Iterator[Frame]:
         faults = []
-        for number, path in enumerate(paths):
+        for number in numbers:
+            path = paths[number]
             stamp = Stamp(source, "main", number, number / fps)
             try:
                 frame = Frame(stamp, pixels=read_image(path, str(Path(source, path.name))))
@@ -83,9 +91,9 @@ def open_sequence(source: str, paths: Sequence[Path], fps: float) -> Stream:
                 frame = unreadable(stamp)
             yield frame
         if faults:
-            raise EdgeError(f"{faults[0]} Unreadable frames: {len(faults)} of {len(paths)}.")
+            raise EdgeError(f"{faults[0]} Unreadable frames: {len(faults)} of {len(numbers)}.")
 
-    return Stream(read, frames=len(paths), fps=fps)
+    return Stream(read, frames=len(numbers), fps=fps, seconds=len(paths) / fps)
 
 
 def pixels_of(frame: Frame) -> Array | None:

@@ -18,9 +18,9 @@ _CONVERTIBLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # of ITU-T H.273: RGB, BT.709,
 class Upright:
     """A filter graph reuses its buffers. A new buffer for each frame costs three times the conversion."""
 
-    def __init__(self, source: str, stream: Any, first: Any) -> None:
+    def __init__(self, source: str, stream: Any, first: Any, stated_size: tuple[int, int]) -> None:
         self._source, self._stream = source, stream
-        self._first_size = (first.width, first.height)
+        self._stated_size = stated_size
         self._turns = _turns(first)
         self._kind: tuple[Any, ...] = ()
 
@@ -39,7 +39,7 @@ class Upright:
             raise EdgeError(f"{self._source} has pixels that cannot be converted ({kind[2]}).") from error
 
     def _build(self, width: int, height: int, pixel_format: str, matrix: int, levels: int) -> Any:
-        resized = (width, height) != self._first_size
+        resized = (width, height) != self._stated_size
         stated = self._stream.codec_context.sample_aspect_ratio if resized else None
         shown = max(1, round(width * (stated or self._stream.sample_aspect_ratio or 1)))
         refuse_oversize(self._source, shown, height)

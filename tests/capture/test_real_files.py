@@ -1,7 +1,6 @@
 """Files as people really bring them give the frames, times and expressions of their clean twin."""
 
 import json
-import shutil
 import struct
 import subprocess
 import zlib
@@ -16,9 +15,15 @@ from edge.capture.files import find_inputs, open_input, read_image
 from edge.errors import EdgeError, UsageError
 from edge.offline.analysis import run_inputs
 from edge.pipeline import Pipeline
-from tests.support.media import difference, gliding, jpeg, without_huffman_tables, write_video
-
-needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffprobe"), reason="needs ffmpeg and ffprobe")
+from tests.support.media import (
+    difference,
+    ffmpeg,
+    gliding,
+    jpeg,
+    needs_ffmpeg,
+    without_huffman_tables,
+    write_video,
+)
 
 H264 = "-c:v libx264 -preset veryfast -crf 14 -pix_fmt yuv420p"
 B_FRAMES = f"{H264} -x264-params bframes=3:b-adapt=0"
@@ -56,11 +61,6 @@ TURNED = {
     "mirrored.mp4": ("hflip", (-1, 0, 0, 1)),
     "rotated with wide pixels.mp4": ("transpose=cclock,scale=96:256,setsar=2", (0, 1, -1, 0)),
 }
-
-
-def ffmpeg(source, options, path):
-    subprocess.run(["ffmpeg", "-v", "error", "-i", source, *options.split(), path], check=True)
-    return path
 
 
 def probed_times(path):
@@ -183,8 +183,7 @@ def test_size_changes_mid_stream(offset, tmp_path, master, analyse, twin):
 @needs_ffmpeg
 def test_a_clip_trimmed_by_an_edit_list_is_not_called_truncated(tmp_path, master, analyse):
     whole = ffmpeg(master, B_FRAMES, tmp_path / "whole.mp4")
-    path = tmp_path / "trimmed.mp4"
-    subprocess.run(["ffmpeg", "-v", "error", "-ss", "0.2", "-i", whole, "-c", "copy", path], check=True)
+    path = ffmpeg(whole, "-c copy", tmp_path / "trimmed.mp4", before="-ss 0.2")
     _, rows, error = analyse(path)
     assert (len(rows), error) == (7, None)
     assert [row["time"] for row in rows] == pytest.approx(probed_times(path), abs=0.001)

@@ -2,16 +2,28 @@
 
 import csv
 import json
+import shutil
+import subprocess
 
 import av
 import cv2
 import numpy as np
+import pytest
 
 from edge.messages import Control, Frame, ImuSample, Origin, Stamp
 from edge.recording.header import Header
 from edge.recording.writer import RecordingWriter
 
 ORIGIN = Origin(monotonic=5000.125, unix=1_700_000_000.25, lsl=77.5)
+
+needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffprobe"), reason="needs ffmpeg and ffprobe")
+
+
+def ffmpeg(source, options, path, before=""):
+    subprocess.run(
+        ["ffmpeg", "-v", "error", *before.split(), "-i", source, *options.split(), path], check=True
+    )
+    return path
 
 
 def gliding(portrait, count=12):
