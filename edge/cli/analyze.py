@@ -9,6 +9,7 @@ from edge.cli.batch_flags import Fps, Jobs, Scheduler
 from edge.cli.options import Force, with_settings
 from edge.errors import UsageError, unknown
 from edge.settings import Settings
+from edge.support.signals import exit_on_signals
 
 app = new_app()
 
@@ -52,6 +53,7 @@ def analyze(
     from edge.capture.files import find_inputs
     from edge.offline.batch.outputs import analyze_to_folder, analyze_to_table
 
+    exit_on_signals()
     inputs = find_inputs(paths, fps)
     if to_folder:
         analyze_to_folder(inputs, settings, Path(out), f".{kind or 'csv'}", force, jobs, scheduler)

@@ -7,6 +7,7 @@ from edge.cli import new_app
 from edge.cli.batch_flags import Fps, Jobs, Scheduler
 from edge.cli.options import Force, with_settings
 from edge.settings import Settings
+from edge.support.signals import exit_on_signals
 
 app = new_app()
 
@@ -36,4 +37,5 @@ def summarize(
     """One row for each video, take or trial, and each camera and face in it."""
     from edge.offline.summaries.summarize import summarize
 
+    exit_on_signals()
     summarize(paths, by, settings, fps, out, force, jobs, scheduler)

@@ -58,6 +58,13 @@ def _rows(pipeline: Pipeline, inputs: Sequence[Input]) -> Generator[Row]:
             yield row if len(row) == len(columns) else dict.fromkeys(columns) | row
 
 
+def files_read(inputs: Iterable[Input], settings: Settings) -> list[Path]:
+    """The files that an output must not replace."""
+    named = [Path(name) for name in (settings.model, settings.neutral) if name]
+    resting = [found.path for found in find_inputs([settings.neutral])] if settings.neutral else []
+    return [found.path for found in inputs] + named + resting
+
+
 def layout_of(stream: Stream, settings: Settings) -> Layout:
     return Layout(settings, stream.origin, stream.imu)
 

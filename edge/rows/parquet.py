@@ -1,7 +1,9 @@
 """Parquet, which needs the `parquet` extra."""
 
+import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from edge.errors import EdgeError, UsageError
 from edge.messages import Row
@@ -12,14 +14,16 @@ try:
 except ImportError as error:
     raise UsageError("Parquet needs pyarrow: pip install pyarrow") from error
 
+METADATA_KEY = "edge"
 _TYPES = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
 _BATCH_ROWS = 256  # as Python objects, rows take ten times the memory of columns
 _GROUP_BYTES = 2**23
 
 
 class ParquetWriter:
-    def __init__(self, path: Path, types: dict[str, type]) -> None:
-        self._schema = pyarrow.schema([(name, _TYPES[kind]) for name, kind in types.items()])
+    def __init__(self, path: Path, types: dict[str, type], metadata: dict[str, Any] | None) -> None:
+        fields = [(name, _TYPES[kind]) for name, kind in types.items()]
+        self._schema = pyarrow.schema(fields, metadata and {METADATA_KEY: json.dumps(metadata)})
         texts = [name for name, kind in types.items() if kind is str]
         self._file = pyarrow.parquet.ParquetWriter(path, self._schema, use_dictionary=texts)
         self._rows: list[Row] = []

@@ -1,43 +1,54 @@
-"""Rows to CSV, JSON Lines or Parquet."""
+"""Result files: `open_table` for work that ends, and `open_writer` for a live run.
 
-import csv
-import json
+In both, the suffix chooses the format, and a `path` of None means JSON Lines on stdout.
+"""
+
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Protocol, TextIO
 
 from edge.errors import UsageError
 from edge.messages import Row
 from edge.rows.columns import column_type
-from edge.support.files import refuse_existing
+from edge.rows.formats import FORMATS, JsonLines, TypeOf, Writer, write_rows
+from edge.rows.metadata import Metadata, write_metadata
+from edge.support.files import check_target, move_into_place, naming, output_file, reserve
 
-FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
-
-# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-
-
-class Writer(Protocol):
-    def write(self, rows: Iterable[Row]) -> None: ...
-
-    def flush(self) -> None: ...
+__all__ = ["Writer", "check_output", "open_table", "open_writer"]
 
 
-def is_formula(text: str) -> bool:
-    """Leading apostrophes do not count, so that a reader can tell ours from the name's own."""
-    return text.lstrip("' ").startswith(_FORMULA_STARTS)
-
-
-def check_output(path: Path, force: bool = False) -> str:
+def check_output(path: Path, force: bool = False, inputs: Iterable[str | Path] = ()) -> str:
     """The format that `path` asks for. Call it before long work, to refuse a wrong name early."""
     if path.suffix.lower() not in FORMATS:
         raise UsageError(f"{path} must end in .csv, .jsonl or .parquet.")
-    if path.is_dir():
-        raise UsageError(f"{path} is a folder.")
-    refuse_existing(path, force)
-    return FORMATS[path.suffix.lower()]
+    check_target(path, force, inputs)
+    kind = FORMATS[path.suffix.lower()]
+    if kind == "parquet":
+        import edge.rows.parquet  # noqa: F401  It says so if pyarrow is missing.
+    return kind
+
+
+@contextmanager
+def open_table(
+    path: Path | None,
+    columns: Sequence[str],
+    force: bool = False,
+    type_of: TypeOf = column_type,
+    *,
+    inputs: Iterable[str | Path] = (),
+    metadata: Metadata | None = None,
+) -> Iterator[Writer]:
+    """A file that appears, with its `metadata`, only if the block succeeds. It is none of the `inputs`."""
+    if path is None:
+        with _standard_output(columns) as writer:
+            yield writer
+        return
+    check_output(path, force, inputs)
+    with output_file(path, force) as draft:
+        with write_rows(draft, columns, type_of, metadata) as writer:
+            yield _Growing(path, lambda: [writer])
+        write_metadata(path, metadata)
 
 
 @contextmanager
@@ -45,52 +56,77 @@ def open_writer(
     path: Path | None,
     columns: Sequence[str],
     force: bool = False,
-    type_of: Callable[[str], type] = column_type,
+    type_of: TypeOf = column_type,
+    *,
+    inputs: Iterable[str | Path] = (),
+    metadata: Metadata | None = None,
 ) -> Iterator[Writer]:
-    """The suffix chooses the format, and None is JSON Lines on stdout. A column that a row lacks is null."""
-    if path is None:
-        yield _JsonLines(sys.stdout, columns)
-        sys.stdout.flush()
-        return
-    kind = check_output(path, force)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if kind == "parquet":
-        from edge.rows.parquet import ParquetWriter
+    """A file that grows, and keeps its rows however the block ends.
 
-        with closing(ParquetWriter(path, {name: type_of(name) for name in columns})) as writer:
+    Nothing is made or replaced before the first row, so a failed start costs nothing. Parquet cannot be
+    read until it is closed, so its rows also go to NAME.partial.csv, which outlives a killed process.
+    """
+    if path is None:
+        with _standard_output(columns) as writer:
             yield writer
         return
-    with path.open("w" if force else "x", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        yield _Csv(file, columns, type_of) if kind == "csv" else _JsonLines(file, columns)
+    kind = check_output(path, force, inputs)
+    partial = path.with_suffix(".partial.csv")
+    if kind == "parquet":
+        check_target(partial, force, inputs)
+    with reserve(path, force) as drafts, ExitStack() as files:
+
+        def start(growing: Path) -> Writer:
+            writer = files.enter_context(write_rows(growing, columns, type_of))
+            write_metadata(growing, metadata)
+            return writer
+
+        def start_parquet() -> list[Writer]:
+            return [start(partial), files.enter_context(write_rows(draft, columns, type_of, metadata))]
+
+        draft = drafts / path.name
+        growing = _Growing(path, start_parquet if kind == "parquet" else lambda: [start(path)])
+        try:
+            yield growing
+        finally:
+            files.close()
+            if kind == "parquet" and growing.is_whole:
+                write_metadata(path, metadata)
+                move_into_place(draft, path)
+                write_metadata(partial, None)
+                partial.unlink()
 
 
-class _Csv:
-    def __init__(self, file: TextIO, columns: Sequence[str], type_of: Callable[[str], type]) -> None:
-        self._file, self._columns = file, columns
-        self._texts = [index for index, name in enumerate(columns) if type_of(name) is str]
-        self._csv = csv.writer(file)
-        self._csv.writerow(columns)
+class _Growing:
+    """Opens its writers at the first row. Their errors name `path`, and not some other open file."""
+
+    def __init__(self, path: Path, start: Callable[[], list[Writer]]) -> None:
+        self._path, self._start = path, start
+        self._writers: list[Writer] = []
+        self._failed = False
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self._writers) and not self._failed
 
     def write(self, rows: Iterable[Row]) -> None:
-        for row in rows:
-            cells = list(map(row.get, self._columns))
-            for index in self._texts:
-                if isinstance(text := cells[index], str) and is_formula(text):
-                    cells[index] = f"'{text}"
-            self._csv.writerow(cells)
+        if rows := list(rows):
+            try:
+                with naming(self._path):
+                    self._writers = self._writers or self._start()
+                    for writer in self._writers:
+                        writer.write(rows)
+            except OSError:
+                self._failed = True
+                raise
 
     def flush(self) -> None:
-        self._file.flush()
+        with naming(self._path):
+            for writer in self._writers:
+                writer.flush()
 
 
-class _JsonLines:
-    def __init__(self, file: TextIO, columns: Sequence[str]) -> None:
-        self._file, self._columns = file, columns
-        self._encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
-
-    def write(self, rows: Iterable[Row]) -> None:
-        for row in rows:
-            self._file.write(self._encode({name: row.get(name) for name in self._columns}) + "\n")
-
-    def flush(self) -> None:
-        self._file.flush()
+@contextmanager
+def _standard_output(columns: Sequence[str]) -> Iterator[Writer]:
+    yield JsonLines(sys.stdout, columns)
+    sys.stdout.flush()

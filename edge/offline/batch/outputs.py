@@ -1,31 +1,18 @@
 """Where `edge analyze` puts its rows: in one table, or in a file for each input."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from edge.capture.stream import Input
-from edge.offline.analysis import columns_of, run_inputs
+from edge.offline.analysis import columns_of, files_read, run_inputs
 from edge.offline.batch.progress import Tally
 from edge.offline.batch.steps import run_batch
 from edge.pipeline import Pipeline
-from edge.rows.columns import column_type
-from edge.rows.writers import Writer, check_output, open_writer
+from edge.rows.formats import write_rows
+from edge.rows.writers import open_table
 from edge.settings import Settings
-from edge.support.files import replacing
-
-
-@contextmanager
-def open_table(
-    out: Path | None, columns: Sequence[str], force: bool, type_of: Callable[[str], type] = column_type
-) -> Iterator[Writer]:
-    """Like `open_writer`, but the file appears only when it is whole."""
-    with ExitStack() as stack:
-        if out:
-            check_output(out, force)
-            out = stack.enter_context(replacing(out))
-        yield stack.enter_context(open_writer(out, columns, True, type_of))
 
 
 def analyze_to_table(
@@ -38,12 +25,13 @@ def analyze_to_table(
     scheduler: str | None,
 ) -> None:
     """With an `overlay`, all is done in this process."""
+    files = files_read(inputs, settings)
     with Tally(inputs, prints_rows=out is None) as counted, ExitStack() as stack:
-        writer = stack.enter_context(open_table(out, columns_of(inputs, settings), force))
+        writer = stack.enter_context(open_table(out, columns_of(inputs, settings), force, inputs=files))
         if overlay:
             from edge.offline.batch.overlay import open_overlay
 
-            draw = stack.enter_context(open_overlay(overlay, inputs, force))
+            draw = stack.enter_context(open_overlay(overlay, inputs, force, files))
             pipeline = Pipeline(settings)
             steps = run_inputs(pipeline, inputs)
         else:
@@ -54,6 +42,7 @@ def analyze_to_table(
                 draw(step.frame, pipeline.scene, step.rows)
             if step.last:
                 writer.flush()
+        counted.require_a_result()
 
 
 def analyze_to_folder(
@@ -82,10 +71,13 @@ def analyze_to_folder(
             steps = counted.watch(batch)
             for found in due:
                 columns = columns_of([found], settings)
-                with folder.writing(found) as draft, open_writer(draft, columns, force=True) as writer:
+                with folder.writing(found) as draft, write_rows(draft, columns) as writer:
+                    has_frames = False
                     for step in steps:
                         writer.write(step.rows)
                         if step.last:
                             break
+                        has_frames = True
+                folder.keep(found, replace_earlier=has_frames)
                 if not step.error:
                     folder.finish(found)

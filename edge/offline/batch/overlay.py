@@ -1,6 +1,6 @@
 """The overlay: the input's frames with the results drawn on them, its cameras side by side."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -17,7 +17,7 @@ from edge.errors import EdgeError, UsageError
 from edge.messages import Array, Frame, Row, Scene
 from edge.offline.batch.drawing import annotate
 from edge.offline.batch.steps import is_one_photo
-from edge.support.files import refuse_existing, replacing
+from edge.support.files import naming, output_file
 
 _VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov")
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
@@ -25,43 +25,42 @@ _SHORTEST_SIDE, _LONGEST_SIDE = 640, 1920  # of a tile: text must be legible, an
 _BT601 = 6  # what OpenCV converts to; a player would take a large video for BT.709
 _TICKS = 90_000
 _STILL_SECONDS = 1.0
+_LONGEST_PAUSE = 3600.0  # MP4 cannot hold a frame for 7 hours, and nobody would watch it for one
 _USUAL_INTERVAL = 1 / 30
 
 
 @contextmanager
 def open_overlay(
-    path: Path, inputs: Sequence[Input], force: bool
+    path: Path, inputs: Sequence[Input], force: bool, files_read: Iterable[Path]
 ) -> Iterator[Callable[[Frame, Scene, list[Row]], None]]:
     """Inputs follow one another in one video. One photo may go to a picture instead."""
     if path.suffix.lower() not in _VIDEO_SUFFIXES + (_PICTURE_SUFFIXES if is_one_photo(inputs) else ()):
         raise UsageError("--overlay must end in .mp4, .mkv or .mov, or for one photo in .jpg or .png.")
-    if path.exists() and any(found.path.exists() and path.samefile(found.path) for found in inputs):
-        raise UsageError(f"--overlay {path} is one of the inputs.")
-    refuse_existing(path, force)
     recordings = [found for found in inputs if is_recording(found.path)]
     cameras: dict[str, tuple[str, ...]] = {}
     for found in recordings:
         with suppress(EdgeError):  # reported when its turn comes
             cameras[found.source] = open_input(found).cameras
-    with ExitStack() as stack:
+    with output_file(path, force, files_read, private=True) as draft, ExitStack() as stack:
         film: _Film | None = None
 
         def draw(frame: Frame, scene: Scene, rows: list[Row]) -> None:
             nonlocal film
             if scene.error:
                 return
-            if film is None:  # only now, so that an unreadable input leaves no empty file
-                draft = stack.enter_context(replacing(path, private=bool(recordings)))
+            with naming(path):
                 if path.suffix.lower() in _PICTURE_SUFFIXES:
                     tile = _tile(frame, scene, rows, _tile_size(scene.size))
                     draft.write_bytes(cv2.imencode(path.suffix, tile)[1].tobytes())
                     return
-                film = _Film(stack.enter_context(av.open(f"file:{draft}", "w")), scene.size, cameras)
-            film.add(frame, scene, rows)
+                film = film or _Film(stack.enter_context(av.open(f"file:{draft}", "w")), scene.size, cameras)
+                film.add(frame, scene, rows)
 
         yield draw
         if film:
             film.finish()
+        elif not draft.stat().st_size:
+            draft.unlink()  # no frame could be read
 
 
 def _tile_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -111,6 +110,9 @@ class _Film:
             self._canvas[:] = 0
         elif not self._drawn:
             self._interval = stamp.time + self._shift - self._time
+            if self._interval > _LONGEST_PAUSE:
+                self._interval = _STILL_SECONDS
+                self._shift = self._time + self._interval - stamp.time
         if not self._drawn:
             self._time = stamp.time + self._shift
         names = self._cameras.get(stamp.source, ())

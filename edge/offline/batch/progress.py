@@ -21,6 +21,7 @@ class Tally:
         self._bar = sys.stderr.isatty() and not among_rows and not is_one_photo(inputs)
         self._done = self._failed = 0
         self._last_error = ""
+        self._has_frames = False
         self._show: Callable[[float], None] = lambda _: None
         self._stack = ExitStack()
 
@@ -37,14 +38,25 @@ class Tally:
     def __exit__(self, raised: object, *_: object) -> None:
         self._stack.close()
         if self._failed and not raised:
-            many = f"{self._failed} of {self._total} inputs failed. The others are done."
-            raise EdgeError(self._last_error if self._total == 1 else many)
+            raise self._failure()
+
+    def require_a_result(self) -> None:
+        """Raise if nothing could be read. Call it before the output replaces an earlier file."""
+        if self._failed == self._total and not self._has_frames:
+            raise self._failure()
+
+    def _failure(self) -> EdgeError:
+        if self._total == 1:
+            return EdgeError(self._last_error)
+        others = " The others are done." if self._failed < self._total else ""
+        return EdgeError(f"{self._failed} of {self._total} inputs failed.{others}")
 
     def watch(self, steps: Iterable[Step]) -> Iterator[Step]:
         for step in steps:
             if step.last:
                 self.finish(step.error)
             else:
+                self._has_frames = True
                 self._show(self._done + step.progress)
             yield step
 

@@ -11,14 +11,13 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from edge import __version__
 from edge.capture.stream import Input
 from edge.errors import EdgeError, UsageError
 from edge.model.classifier import Model
 from edge.settings import Settings
-from edge.support.files import refuse_existing, replacing
+from edge.support.files import move_into_place, naming, refuse_existing, replacing
+from edge.support.locks import lock_file
 
 FORMAT_VERSION = 1
 _LONGEST_NAME = 200  # bytes
@@ -50,14 +49,15 @@ class ResultFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         self._ledger.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self._ledger.with_name("lock")).acquire(blocking=False)
-        except Timeout:
-            raise EdgeError(f"Another `edge analyze` is writing to {self.path}.") from None
-        with lock:
+        with naming(self._ledger), lock_file(self._ledger.with_name("lock")) as held:
+            if not held:
+                raise EdgeError(f"Another `edge analyze` is writing to {self.path}.")
             shutil.rmtree(self.drafts, ignore_errors=True)
             self.drafts.mkdir(exist_ok=True)
-            yield
+            try:
+                yield
+            finally:
+                shutil.rmtree(self.drafts, ignore_errors=True)
 
     def claim(self, inputs: Sequence[Input], force: bool) -> list[Input]:
         """The inputs still to do. Refuses, before any work, to replace a file that is not its own."""
@@ -79,11 +79,15 @@ class ResultFolder:
 
     @contextmanager
     def writing(self, found: Input) -> Iterator[Path]:
-        """Yield a draft, which becomes the input's file if the block succeeds."""
+        """Yield the draft of the input's file."""
         name = self._claimed[found].name
-        with replacing(self.drafts / name) as draft:
-            yield draft
-        (self.drafts / name).replace(self.path / name)
+        with naming(self.path / name):
+            yield self.drafts / name
+
+    def keep(self, found: Input, replace_earlier: bool) -> None:
+        name = self._claimed[found].name
+        if replace_earlier or not (self.path / name).exists():
+            move_into_place(self.drafts / name, self.path / name)
 
     def finish(self, found: Input) -> None:
         entry = self._claimed[found]

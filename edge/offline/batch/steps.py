@@ -18,6 +18,7 @@ from edge.offline.analysis import Step, run_inputs
 from edge.offline.parallel import parallel_map
 from edge.pipeline import Pipeline
 from edge.settings import Settings
+from edge.support.files import scratch_folder
 
 _PHOTOS_PER_TASK = 16
 
@@ -38,9 +39,9 @@ def run_batch(
         return
     import msgpack
 
-    folder = (folder or Path.cwd()).absolute() if folder or scheduler else None
-    with tempfile.TemporaryDirectory(prefix=".rows-", dir=folder, ignore_cleanup_errors=True) as scratch:
-        work = partial(_spool, _portable(settings), Path(scratch))
+    folder = folder or Path("." if scheduler else tempfile.gettempdir())
+    with scratch_folder(folder.absolute()) as scratch:
+        work = partial(_spool, _portable(settings), scratch)
         with closing(parallel_map(work, tasks, jobs, scheduler)) as spools:
             for task, spool in zip(tasks, spools, strict=True):
                 with spool.open("rb") as file:

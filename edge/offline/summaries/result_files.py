@@ -10,7 +10,7 @@ from typing import Any
 from edge.errors import EdgeError
 from edge.messages import Row
 from edge.rows.columns import POSE, column_type
-from edge.rows.writers import FORMATS, is_formula
+from edge.rows.formats import FORMATS, is_formula
 from edge.settings import EXPRESSIONS
 
 _NEEDED = ("source", "camera", "frame", "time", "status")
@@ -31,6 +31,8 @@ def read_results(path: Path) -> Iterator[Row]:
     """Each row's place, status, probabilities, pose, clocks and identity, checked and in their own types."""
     kind = FORMATS[path.suffix.lower()]
     line = 0
+    if path.exists() and not path.is_file():
+        raise EdgeError(f"{path} is not a file.")
     try:
         for line, stored in {"csv": _csv, "jsonl": _json_lines, "parquet": _parquet}[kind](path):  # noqa: B007
             yield _checked(stored)

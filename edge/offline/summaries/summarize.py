@@ -11,11 +11,12 @@ from edge.capture.files import find_inputs, is_recording
 from edge.capture.stream import Input
 from edge.errors import EdgeError, UsageError, unknown
 from edge.messages import Row
-from edge.offline.batch.outputs import open_table
+from edge.offline.analysis import files_read
 from edge.offline.batch.progress import Tally
 from edge.offline.batch.steps import run_batch
 from edge.offline.summaries.result_files import is_result_file, read_results
 from edge.offline.summaries.summary import WINDOW_COLUMNS, Summary, Window, summary_columns, summary_type
+from edge.rows.writers import open_table
 from edge.settings import Settings
 
 
@@ -33,11 +34,11 @@ def summarize(
     if by not in WINDOW_COLUMNS:
         raise UsageError(unknown("--by", by, WINDOW_COLUMNS))
     inputs = [found for given in find_inputs(paths, fps) for found in _or_its_results(given, out)]
-    if out and any(found.path.resolve() == out.resolve() for found in inputs):
-        raise UsageError(f"--out {out} is one of the inputs.")
     with (
         Tally(inputs, prints_rows=out is None) as counted,
-        open_table(out, summary_columns(by), force, summary_type) as writer,
+        open_table(
+            out, summary_columns(by), force, summary_type, inputs=files_read(inputs, settings)
+        ) as writer,
     ):
         summaries: dict[Input, Summary] = {}
         for found in inputs:
@@ -56,6 +57,7 @@ def summarize(
                         summaries[step.input].add(row)
                     if step.last:
                         writer.write(summaries.pop(step.input).rows())
+        counted.require_a_result()
 
 
 def _or_its_results(found: Input, out: Path | None) -> list[Input]:
