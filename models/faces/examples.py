@@ -1,9 +1,8 @@
 """The training data: every picture's crop and landmarks, tracked once and kept in a scratch folder."""
 
 import csv
-import pickle
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,18 +11,22 @@ import numpy as np
 
 from edge.face.pose import angles, fit_rigid
 from edge.face.shape import load_shape
-from edge.messages import Array, Crop, Frame, Stamp
+from edge.messages import Array, Crop, Face, Frame, Stamp
 from edge.settings import EXPRESSIONS, Settings
 from edge.tracking.stage import TrackingStage
+from faces.teacher import Teacher
 
 VALIDATION_ACTORS = ("actor09", "actor10", "actor11", "actor12")
+VALIDATION_SITTER = "person05"
+_FRONTAL = 22  # degrees within which the teacher is believed
 
 
 @dataclass
 class Example:
     """`split` is train or validation; test people are never loaded. `target` holds vote shares.
 
-    `turn` is the yaw and pitch that the simulator gave a picture whose `view` is "simulated".
+    `target` is all zero for a face of which it is only known that it does not smile. `turn` is the yaw and
+    pitch that the simulator or a marker asked for. `blendshapes` are the teacher's, where it saw the face.
     """
 
     source: str
@@ -35,6 +38,7 @@ class Example:
     crop: Crop | None = None
     status: str = "no_face"
     turn: tuple[float, float] = (0.0, 0.0)
+    blendshapes: Array | None = None
 
     @property
     def pose(self) -> tuple[float, float, float]:
@@ -85,18 +89,45 @@ def ferplus(data: Path) -> Iterator[tuple[Example, Array]]:
                 )
 
 
-SOURCES = {"london": london, "ravdess": ravdess, "ferplus": ferplus}
+def pointing(data: Path) -> Iterator[tuple[Example, Array]]:
+    """The set has no expression labels, so `neutral` is our assumption."""
+    for row in _table(data / "pointing/labels.csv"):
+        if row["split"] == "train":
+            turn = float(row["target_yaw"]), float(row["target_pitch"])
+            view = "front" if max(map(abs, turn)) <= 15 else "turned"
+            split = "validation" if row["subject"] == VALIDATION_SITTER else "train"
+            sitting = f"{row['subject']}/{row['series']}"
+            example = Example("pointing", split, row["subject"], sitting, _one_hot("neutral"), view, turn=turn)
+            yield example, cv2.imread(str(data / "pointing" / row["path"]))
 
 
-def tracked(source: str, data: Path, scratch: Path) -> list[Example]:
-    """One set's examples with their crops."""
-    kept = scratch / f"{source}.pickle"
-    if not kept.exists():
-        tracking = TrackingStage(Settings(faces=1))
-        examples = []
-        for example, pixels in SOURCES[source](data):
-            for face in tracking.step(Frame(Stamp("", "main", 0, 0.0, still=True), pixels=pixels)).faces:
-                example.crop, example.status = face.crop, face.status
+def genki(data: Path) -> Iterator[tuple[Example, Array]]:
+    with zipfile.ZipFile(data / "genki/images.zip") as images:
+        rows = [row for row in _table(data / "genki/labels.csv") if row["split"] == "train"]
+        for number, row in enumerate(rows):
+            target = _one_hot("happiness") * int(row["smile"])
+            split, turn = "train" if number % 5 else "validation", (float(row["yaw"]), float(row["pitch"]))
+            yield (
+                Example("genki", split, row["path"], row["path"], target, turn=turn),
+                cv2.imdecode(np.frombuffer(images.read(row["path"]), np.uint8), cv2.IMREAD_COLOR),
+            )
+
+
+SOURCES = {"london": london, "ravdess": ravdess, "pointing": pointing, "genki": genki, "ferplus": ferplus}
+
+
+def find_face(tracking: TrackingStage, **picture: Array | bytes) -> Face | None:
+    faces = tracking.step(Frame(Stamp("", "main", 0, 0.0, still=True), **picture)).faces
+    return faces[0] if faces else None
+
+
+def tracked(pictures: Iterable[tuple[Example, Array]], teacher: Teacher) -> list[Example]:
+    """The examples that show a face, with their crops and what the teacher makes of the frontal ones."""
+    tracking, examples = TrackingStage(Settings(faces=1)), []
+    for example, pixels in pictures:
+        if face := find_face(tracking, pixels=pixels):
+            example.crop, example.status = face.crop, face.status
+            if example.view == "front" and max(map(abs, face.pose[:2])) < _FRONTAL:
+                example.blendshapes = teacher.blendshapes(pixels, face.box)
             examples.append(example)
-        kept.write_bytes(pickle.dumps(examples))
-    return list(pickle.loads(kept.read_bytes()))
+    return examples

@@ -1,0 +1,1 @@
+"""The `net` network, and the heads on it: expressions, facial actions and intensity."""

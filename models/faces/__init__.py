@@ -1,0 +1,1 @@
+"""The training pictures: real, simulated and augmented."""

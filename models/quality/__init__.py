@@ -1,0 +1,1 @@
+"""The network that tells a clear face from a covered one, and from what is no face."""
