@@ -68,10 +68,11 @@ class View:
 
 @dataclass(frozen=True, slots=True)
 class Face:
-    """A tracked face. Registration adds `view`, and the features stage adds `features`.
+    """A tracked face. Registration adds `view`, and the features stage adds `features` and `actions`.
 
-    `status` is "ok" or "unreliable". `box` is x, y, width, height and `landmarks` is (468, 3), both in
-    pixels of the whole upright frame. `pose` is yaw, pitch, roll in degrees.
+    `status` is "ok" or "unreliable", and `reason` says why not. `box` is x, y, width, height and `landmarks`
+    is (468, 3), both in pixels of the whole upright frame. `pose` is yaw, pitch, roll in degrees.
+    `signature` is a unit vector whose product with another says how alike two people look.
     """
 
     id: int
@@ -82,13 +83,18 @@ class Face:
     crop: Crop | None = None
     view: View | None = None
     features: Array | None = None
+    actions: Array | None = None
+    quality: float = 1.0
+    reason: str | None = None
+    signature: Array | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Scene:
     """One frame's faces, by id. `alive` also holds the ids of faces that were lost but may return.
 
-    `size` is the frame's width and height. `error` says why the frame could not be read.
+    `size` is the frame's width and height. `error` says why the frame could not be read. `left_out`
+    counts the faces that were seen but are past the limit of --faces.
     """
 
     stamp: Stamp
@@ -96,6 +102,7 @@ class Scene:
     faces: tuple[Face, ...]
     alive: tuple[int, ...]
     error: str | None = None
+    left_out: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +118,7 @@ class ImuSample:
 
 @dataclass(frozen=True, slots=True)
 class Control:
-    """A request that the supervisor accepted: mark, record, stop_recording, calibrate or zero_imu."""
+    """A request that the supervisor accepted, such as mark, record, calibrate or zero_imu."""
 
     time: float
     command: str
@@ -119,13 +126,38 @@ class Control:
 
 
 @dataclass(frozen=True, slots=True)
+class Rest:
+    """What the features stage makes of a person's resting face, and who that person is."""
+
+    features: Array
+    actions: Array | None = None
+    signature: Array | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Calibrated:
+    """The resting face that the calibrate request of `time` took in one camera, or the `problem` with it.
+
+    A `camera` of "" means every camera. `smiling` says that the problem is a smile, which the request's
+    `allow_smile` would let pass.
+    """
+
+    time: float
+    camera: str
+    face: int | None
+    crops: tuple[Crop, ...]
+    problem: str | None = None
+    smiling: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Identified:
-    """Who a track is ("unknown" for a stranger), with the features of that person's resting face."""
+    """Who a track is ("unknown" for a stranger), with that person's resting face."""
 
     camera: str
     face: int
     name: str
-    neutral: Array | None = None
+    neutral: Rest | None = None
 
 
-type Event = ImuSample | Control | Identified
+type Event = ImuSample | Control | Identified | Calibrated

@@ -1,7 +1,8 @@
 """The one list of stages. `Stages` builds each for its own process; `Pipeline` chains them in one."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,8 +12,10 @@ from zipfile import is_zipfile
 import numpy as np
 
 from edge.errors import EdgeError, UsageError
-from edge.messages import Array, Crop, Event, Frame, Row, Scene, Stamp
-from edge.model.calibration import SUFFIX, Calibration
+from edge.face.likeness import SAME_PERSON, mean_signature
+from edge.messages import Array, Calibrated, Crop, Event, Frame, Rest, Row, Scene, Stamp
+from edge.model.actions import is_smiling
+from edge.model.calibration import SUFFIX, Calibration, CropSample
 from edge.model.classifier import Model, Recipe
 from edge.registration import REGISTRATIONS, RegistrationStage
 from edge.rows.columns import Layout
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
     from edge.identity.stage import IdentityStage
     from edge.tracking.stage import TrackingStage
 
-CALIBRATION_CROPS = 12
+
 _RESTING_RATE = 30
 
 
@@ -36,9 +39,7 @@ class Stages:
         self.model = Model(settings.model)
 
     def tracking(self, first_id: int = 0) -> TrackingStage:
-        from edge.tracking.stage import TrackingStage
-
-        return TrackingStage(self.settings, first_id)
+        return _tracking(self.settings, first_id)
 
     def registration(self) -> RegistrationStage:
         return RegistrationStage(self.model.recipe.registration)
@@ -46,32 +47,34 @@ class Stages:
     def features(self) -> FeatureStage:
         from edge.features.stage import FeatureStage
 
-        return FeatureStage(self.model.recipe.features, self.model.recipe.window)
+        return FeatureStage(self.model.recipe)
 
     def identity(self) -> IdentityStage:
         from edge.identity.stage import IdentityStage
 
-        return IdentityStage(
-            self.settings, REGISTRATIONS["mesh"], partial(resting_features, self.model.recipe)
-        )
+        return IdentityStage(self.settings, REGISTRATIONS["mesh"], partial(describe_rest, self.model.recipe))
 
     def classification(self, layout: Layout) -> ClassificationStage:
         from edge.classification.stage import ClassificationStage
 
-        return ClassificationStage(self.model, layout, self.neutral)
+        layout = replace(layout, classes=self.model.classes)
+        return ClassificationStage(self.model, layout, self._rests, partial(describe_rest, self.model.recipe))
 
     @cached_property
-    def neutral(self) -> Array | None:
-        """The features of the resting face that `--neutral` names."""
+    def given_resting_faces(self) -> list[Calibrated]:
+        """Those that `--neutral` names: one for each person."""
         if not self.settings.neutral:
-            return None
+            return []
         if self.model.recipe.neutral_weight is None:
             raise UsageError(
                 f"The model {self.model.name} was trained without resting faces: omit --neutral."
             )
-        return resting_features(
-            self.model.recipe, read_calibration(Path(self.settings.neutral), self.settings).crops
-        )
+        calibrations = read_calibrations(Path(self.settings.neutral), self.settings)
+        return [Calibrated(0.0, "", None, calibration.crops) for calibration in calibrations]
+
+    @cached_property
+    def _rests(self) -> list[Rest]:
+        return [describe_rest(self.model.recipe, given.crops) for given in self.given_resting_faces]
 
 
 def resting_features(recipe: Recipe, crops: Sequence[Crop]) -> Array:
@@ -81,8 +84,8 @@ def resting_features(recipe: Recipe, crops: Sequence[Crop]) -> Array:
     vectors = []
     for crop in crops:
         view = REGISTRATIONS[recipe.registration]().register(crop, 0.0)
-        describer, step = FeatureExtractor(recipe.features, recipe.window), 0
-        while (vector := describer.describe(view, crop, step / _RESTING_RATE)) is None:
+        extractor, step = FeatureExtractor(recipe.features, recipe.window, recipe.networks), 0
+        while (vector := extractor.describe(view, crop, step / _RESTING_RATE)) is None:
             step += 1
             if step / _RESTING_RATE > recipe.window + 2:
                 raise EdgeError(f"The features {recipe.features} give nothing for a resting face.")
@@ -91,31 +94,78 @@ def resting_features(recipe: Recipe, crops: Sequence[Crop]) -> Array:
     return mean
 
 
-def read_calibration(path: Path, settings: Settings) -> Calibration:
-    """A saved calibration, or the largest face of an image, folder, video or recording, sampled evenly."""
-    if path.suffix.lower() == SUFFIX or is_zipfile(path):
-        return Calibration.load(path)
-    from edge.capture.files import find_inputs, open_input
-    from edge.tracking.stage import TrackingStage
+def describe_rest(recipe: Recipe, crops: Sequence[Crop]) -> Rest:
+    return Rest(resting_features(recipe, crops), _resting_actions(crops), _signature(crops))
 
-    crops: list[Crop] = []
-    stride, seen = 1, 0
-    tracking = TrackingStage(replace(settings, faces=1, region=None))
+
+def _resting_actions(crops: Sequence[Crop]) -> Array | None:
+    return None
+
+
+def _signature(crops: Sequence[Crop]) -> Array:
+    from edge.identity.matching import FaceEncoder
+
+    return mean_signature([FaceEncoder(REGISTRATIONS["mesh"]).signature(crop) for crop in crops])
+
+
+def read_calibration(path: Path, settings: Settings, allow_smile: bool = False) -> Calibration:
+    """One person's resting face."""
+    calibration, *others = read_calibrations(path, settings, allow_smile)
+    if others:
+        raise EdgeError(
+            f"{path} shows {len(others) + 1} people, and a calibration is of one. Name that person's file."
+        )
+    return calibration
+
+
+def read_calibrations(path: Path, settings: Settings, allow_smile: bool = False) -> list[Calibration]:
+    """A resting face for each person in a saved calibration, image, video, recording or folder of them."""
+    if path.suffix.lower() == SUFFIX or (path.is_file() and is_zipfile(path)):
+        return [Calibration.load(path)]
+    if saved := sorted(path.glob(f"[!.]*{SUFFIX}", case_sensitive=False)):
+        return [Calibration.load(file) for file in saved]
+    people: list[tuple[list[Array], CropSample]] = []
+    for source, crops in _main_faces(path, settings):
+        signature = _signature(crops)
+        if not allow_smile and is_smiling(Rest(np.empty(0), _resting_actions(crops))):
+            raise EdgeError(
+                f"The face in {source} is smiling, so it cannot serve as a resting face. If that is how it "
+                "rests, save it with `edge calibrate --allow-smile`."
+            )
+        likeness = [float(mean_signature(signatures) @ signature) for signatures, _ in people]
+        if max(likeness, default=0) < SAME_PERSON:
+            people.append(([], CropSample()))
+            likeness.append(1)
+        signatures, sample = people[np.argmax(likeness)]
+        signatures.append(signature)
+        sample.extend(crops)
+    if not people:
+        raise EdgeError(f"No clearly visible face in {path}, so it cannot serve as a resting face.")
+    return [Calibration(tuple(sample.crops)) for _, sample in people]
+
+
+def _main_faces(path: Path, settings: Settings) -> Iterator[tuple[str, list[Crop]]]:
+    """For each input, some crops of the person who is most often the largest face in the region."""
+    from edge.capture.files import find_inputs, open_input
+
+    tracking = _tracking(replace(settings, faces=1, neutral=None))
     for found in find_inputs([path]):
         tracking.reset()
-        stream = open_input(found)
-        camera = stream.frontal_camera
+        stream, people = open_input(found), defaultdict[int, CropSample](CropSample)
         for frame in stream:
-            if isinstance(frame, Frame) and frame.stamp.camera == camera:
+            if isinstance(frame, Frame) and frame.stamp.camera == stream.frontal_camera:
                 for face in tracking.step(frame).faces:
                     if face.status == "ok" and face.crop:
-                        crops += [face.crop] if seen % stride == 0 else []
-                        seen += 1
-                if len(crops) > CALIBRATION_CROPS:
-                    crops, stride = crops[::2], stride * 2
-    if not crops:
-        raise EdgeError(f"No clearly visible face in {path}, so it cannot serve as a resting face.")
-    return Calibration(tuple(crops))
+                        people[face.id].extend([face.crop])
+        if people:
+            yield found.source, max(people.values(), key=lambda sample: sample.seen).crops
+
+
+def _tracking(settings: Settings, first_id: int = 0) -> TrackingStage:
+    from edge.identity.matching import FaceEncoder
+    from edge.tracking.stage import TrackingStage
+
+    return TrackingStage(settings, first_id, FaceEncoder(REGISTRATIONS["mesh"]).signature)
 
 
 class Locator:

@@ -7,6 +7,12 @@ from pathlib import Path
 from edge.errors import UsageError, unknown
 
 EXPRESSIONS = ("neutral", "happiness", "sadness", "anger", "fear", "surprise", "disgust")
+ACTIONS = (
+    *("brow_inner_raise", "brow_outer_raise", "brow_lower", "eye_widen", "cheek_raise", "lid_tighten"),
+    *("nose_wrinkle", "upper_lip_raise", "smile", "lip_corner_lower", "lip_stretch", "lips_part", "jaw_drop"),
+    *("eye_closure_left", "eye_closure_right"),
+)
+REASONS = ("covered", "turned", "small", "cut_off", "starting")
 MOTIONS = ("static", "tx", "roll", "pitch", "yaw", "diagonal")
 IDENTITY_METHODS = ("default", "image", "flow", "integrated")
 MAX_FACES = 64
@@ -19,7 +25,7 @@ class Settings:
 
     model: str | Path = "default"
     models: str | Path | None = None
-    faces: int = 8
+    faces: int = MAX_FACES
     region: tuple[float, float, float, float] | None = None
     smooth: float = 0.1
     neutral: str | Path | None = None

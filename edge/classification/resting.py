@@ -1,71 +1,33 @@
-"""Which face of a camera a resting face belongs to."""
+"""Which resting face belongs to which face of one camera."""
 
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-
-from edge.messages import Array, Face, Scene
-
-CAPTURE_FOR = 1.0  # seconds of the resting face that a calibrate request averages
-CAPTURE_WITHIN = 5.0  # with no clear face by then the request lapses, lest it take a later expression
+from edge.face.likeness import SOMEONE_ELSE
+from edge.messages import Face, Rest, Scene
 
 
-def _largest(faces: tuple[Face, ...]) -> Face:
-    return max(faces, key=lambda face: face.box[2] * face.box[3])
+class RestingFaces:
+    """A resting face applies to one face at a time: the most alike, unless that is a stranger."""
+
+    def __init__(self, given: Sequence[Rest] = ()) -> None:
+        self._rests = list(given)
+        self._taken_from: dict[int, Rest] = {}
+
+    def add(self, rest: Rest, face: int | None = None) -> None:
+        """A new resting face replaces any of the same person. `face` is the id that it was taken from."""
+        if face is not None:
+            self._taken_from[face] = rest
+        self._rests = [rest, *(old for old in self._rests if _likeness(old, rest) < SOMEONE_ELSE)]
+
+    def match(self, scene: Scene) -> dict[int, Rest]:
+        """The resting face of each id in view that has one."""
+        matched = {face.id: self._taken_from[face.id] for face in scene.faces if face.id in self._taken_from}
+        pairs = [(_likeness(face, rest), face, rest) for face in scene.faces for rest in self._rests]
+        for likeness, face, rest in sorted(pairs, key=lambda pair: -pair[0]):
+            if likeness >= SOMEONE_ELSE and not any(rest is used for used in matched.values()):
+                matched.setdefault(face.id, rest)
+        return matched
 
 
-class RestingFace:
-    """Binds to the largest face at first, and again after a loss if that face was alone and one returns.
-
-    A face that was lost in company is not bound again: whoever appears next could be a bystander.
-    """
-
-    def __init__(self, features: Array | None) -> None:
-        self.features = features
-        self.face: int | None = None
-        self._bystanders: set[int] = set()
-        self._asked: float | None = None
-        self._captured: list[tuple[float, int, Array]] = []
-
-    def capture_from(self, time: float) -> None:
-        self._asked, self._captured = time, []
-
-    def saved(self) -> tuple[Any, ...]:
-        """Plain values for `restore`. A capture that is under way begins again."""
-        features = None if self.features is None else (self.features.tobytes(), self.features.dtype.str)
-        return features, self.face, tuple(self._bystanders), self._asked
-
-    def restore(self, saved: tuple[Any, ...]) -> None:
-        features, self.face, bystanders, self._asked = saved
-        self.features = None if features is None else np.frombuffer(*features)
-        self._bystanders = set(bystanders)
-
-    def update(self, scene: Scene) -> None:
-        self._capture(scene)
-        if self.features is None:
-            return
-        if scene.stamp.still:
-            self.face, self._bystanders = None, set()
-        in_view = {face.id for face in scene.faces}
-        if self.face is None and in_view:
-            self.face = _largest(scene.faces).id
-        elif self.face not in scene.alive and len(in_view) == 1 and not self._bystanders:
-            self.face = scene.faces[0].id
-        if self.face in in_view:
-            self._bystanders = (self._bystanders & set(scene.alive)) | (in_view - {self.face})
-
-    def _capture(self, scene: Scene) -> None:
-        if self._asked is None:
-            return
-        now = scene.stamp.time
-        if scene.faces and now - self._asked <= CAPTURE_WITHIN:
-            chosen = self._captured[0][1] if self._captured else _largest(scene.faces).id
-            for face in scene.faces:
-                if face.id == chosen and face.status == "ok" and face.features is not None:
-                    self._captured.append((now, face.id, face.features))
-        if self._captured and now - self._captured[0][0] >= CAPTURE_FOR:
-            self.features = np.mean([features for *_, features in self._captured], axis=0)
-            self.face, self._bystanders = self._captured[0][1], set()
-            self._asked, self._captured = None, []
-        elif not self._captured and now - self._asked > CAPTURE_WITHIN:
-            self._asked = None
+def _likeness(face: Face | Rest, rest: Rest) -> float:
+    return 0.0 if face.signature is None or rest.signature is None else float(face.signature @ rest.signature)

@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from edge import __version__
 from edge.errors import EdgeError, UsageError
+from edge.support.signals import exit_on_signals
 
 COMMANDS = {
     "analyze": "Read expressions from videos, recordings, images or folders.",
@@ -78,10 +79,13 @@ def main() -> None:
     # Our own MAX_PIXELS decides. Matched by its text, so that Pillow need not be imported.
     warnings.filterwarnings("ignore", r"Image size \(\d+ pixels\) exceeds limit")
     gc.set_threshold(50_000)  # at the default, collecting is a tenth of the time that imports take
+    exit_on_signals()
     try:
         app(prog_name="edge")
     except (EdgeError, OSError) as error:
-        print(f"edge: {error}", file=sys.stderr)
+        from edge.support.files import explain
+
+        print(f"edge: {explain(error) if isinstance(error, OSError) else error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     finally:
         gc.freeze()  # or Python would walk every imported library again on its way out

@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from annotationlib import Format
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,12 +26,17 @@ def refuse_recording_name(out: Path, suffix: str) -> None:
         raise UsageError(f"{out} is a recording's name. Call the file {out.stem}{suffix}.")
 
 
+def _parameters(function: Command) -> Mapping[str, inspect.Parameter]:
+    """Some annotations name types that are imported only for the type checker."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+
+
 def flags(parameter: str, build: Command) -> Callable[[Command], Command]:
     """Give a command the flags of `build`, and pass it what `build` returns as `parameter`."""
-    shared = inspect.signature(build).parameters
+    shared = _parameters(build)
 
     def decorate(command: Command) -> Command:
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != parameter]
+        own = [p for p in _parameters(command).values() if p.name != parameter]
         joined = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
 
         @functools.wraps(command)

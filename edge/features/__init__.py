@@ -26,6 +26,7 @@ FEATURES: Family[Feature] = Family(
     {
         "net": "edge.features.net:Net",
         "net-1": "edge.features.net:FirstNet",
+        "net-2": "edge.features.net:SecondNet",
         "geometry": "edge.features.geometry:Geometry",
         "lbp": "edge.features.lbp:Lbp",
         "hog": "edge.features.hog:Hog",

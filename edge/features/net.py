@@ -1,27 +1,36 @@
 """`net`: what a small convolutional network makes of the registered face."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from edge.messages import Array, Crop, View
 from edge.model.classifier import open_session
-from edge.model.weights import SHIPPED
+from edge.model.weights import NETWORKS, SHIPPED
 
 
 @cache
-def _session(weights: str) -> Any:
-    return open_session((SHIPPED / weights).read_bytes())
+def shipped_network(feature: str) -> bytes:
+    return (SHIPPED / NETWORKS[feature]).read_bytes()
+
+
+@lru_cache(8)
+def _session(network: bytes) -> Any:
+    return open_session(network)
 
 
 class Net:
+    """`network` is the ONNX file that a model holds. Without one, it is the shipped file."""
+
     dynamic = False
-    weights = "net.onnx"
+    name = "net"
+
+    def __init__(self, network: bytes | None = None) -> None:
+        self._session = _session(network or shipped_network(self.name))
 
     def describe(self, view: View, crop: Crop, time: float) -> Array:
-        given = {"view": view.image.astype(np.float32)[None, None]}
-        embedding: Array = _session(self.weights).run(None, given)[0][0]
+        embedding: Array = self._session.run(None, {"view": view.image.astype(np.float32)[None, None]})[0][0]
         return embedding
 
     def finish(self, pooled: Array) -> Array:
@@ -29,6 +38,12 @@ class Net:
 
 
 class FirstNet(Net):
-    """The network that models of format 1 were trained on. Their heads mean nothing on another."""
+    """The network of format 1, whose model files do not hold it. Their heads mean nothing on another."""
 
-    weights = "net-1.onnx"
+    name = "net-1"
+
+
+class SecondNet(Net):
+    """The network of format 2."""
+
+    name = "net-2"

@@ -1,15 +1,20 @@
 """Joins the model's features, and pools the dynamic ones over a sliding window."""
 
+import math
 from collections import deque
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edge.features import FEATURES, Feature
-from edge.messages import Array, Crop, Scene, View
+from edge.features.net import Net
+from edge.messages import Array, Crop, Face, Scene, View
+from edge.model.classifier import Recipe
 from edge.support.per_face import PerFace
 
 _CLOCK_SLACK = 1e-3  # so that rounded timestamps do not move a window's edge by a frame
+_KEEP_CROP_EVERY = 0.25  # seconds: enough for a calibration, which stores crops
 
 
 class _Window:
@@ -37,9 +42,10 @@ class _Window:
 class FeatureExtractor:
     """The features "a+b" of one face. Gives None while a window is filling."""
 
-    def __init__(self, names: str, window: float) -> None:
+    def __init__(self, names: str, window: float, networks: Mapping[str, bytes] = {}) -> None:
         self._parts: list[tuple[Feature, _Window]] = [
-            (FEATURES[name](), _Window(window)) for name in names.split("+")
+            (Net(networks[name]) if name in networks else FEATURES[name](), _Window(window))
+            for name in names.split("+")
         ]
 
     def describe(self, view: View, crop: Crop, time: float) -> Array | None:
@@ -53,19 +59,34 @@ class FeatureExtractor:
         return np.concatenate(vectors, dtype=np.float32) if len(vectors) == len(self._parts) else None
 
 
+@dataclass
+class _FaceState:
+    extractor: FeatureExtractor
+    crop_kept: float = -math.inf
+
+
 class FeatureStage:
     """Replaces each face's pictures by its features."""
 
-    def __init__(self, names: str, window: float) -> None:
-        FeatureExtractor(names, window)  # a wrong name fails, and weights load, before the first frame
-        self._describers = PerFace(lambda: FeatureExtractor(names, window))
+    def __init__(self, recipe: Recipe) -> None:
+        def create() -> _FaceState:
+            return _FaceState(FeatureExtractor(recipe.features, recipe.window, recipe.networks))
+
+        create()  # a wrong name fails, and weights load, before the first frame
+        self._states = PerFace(create)
 
     def step(self, scene: Scene) -> Scene:
-        describers = self._describers.of(scene)
-        faces = []
-        for face in scene.faces:
-            assert face.view and face.crop, "features need a registered face"
-            features = describers[face.id].describe(face.view, face.crop, scene.stamp.time)
-            status = "unreliable" if features is None else face.status
-            faces.append(replace(face, status=status, features=features, crop=None, view=None))
-        return replace(scene, faces=tuple(faces))
+        states, time = self._states.of(scene), scene.stamp.time
+        return replace(
+            scene, faces=tuple(self._describe(face, states[face.id], time) for face in scene.faces)
+        )
+
+    def _describe(self, face: Face, state: _FaceState, time: float) -> Face:
+        assert face.view and face.crop, "features need a registered face"
+        features = state.extractor.describe(face.view, face.crop, time)
+        if features is None and face.status == "ok":
+            face = replace(face, status="unreliable", reason="starting", quality=0.0)
+        crop = None
+        if face.status == "ok" and abs(time - state.crop_kept) >= _KEEP_CROP_EVERY:
+            crop, state.crop_kept = face.crop, time
+        return replace(face, features=features, crop=crop, view=None)

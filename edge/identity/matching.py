@@ -35,6 +35,12 @@ class FaceEncoder:
     def query(self, crop: Crop) -> Array:
         return self.metric.query(self.texture(crop))
 
+    def signature(self, crop: Crop) -> Array:
+        """A unit vector that can be compared with that of any other view."""
+        query = self.query(crop)
+        unit: Array = query / np.linalg.norm(query)
+        return unit
+
 
 class Rows:
     """Everyone's rows in one matrix of bytes: reading it from memory is all that a large gallery costs."""

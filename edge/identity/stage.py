@@ -12,7 +12,7 @@ from edge.face.flow_model import Sketch, load_flow_model
 from edge.identity.gallery import UNKNOWN, Gallery, Person
 from edge.identity.hsieh import RANKED, Subject, procedure_2
 from edge.identity.matching import FaceEncoder, Frontalizer, Rows
-from edge.messages import Array, Crop, Identified, Scene
+from edge.messages import Array, Crop, Identified, Rest, Scene
 from edge.settings import Settings
 from edge.support.per_face import PerFace
 
@@ -36,11 +36,11 @@ class IdentityStage:
         self,
         settings: Settings,
         mesh: Callable[[], Frontalizer],
-        resting_features: Callable[[Sequence[Crop]], Array],
+        describe_rest: Callable[[Sequence[Crop]], Rest],
     ) -> None:
         assert settings.gallery, "identity is off without a gallery"
         self._gallery, self._method = Gallery(settings.gallery), settings.identity_method
-        self._describer, self._resting_features = FaceEncoder(mesh), resting_features
+        self._encoder, self._describe_rest = FaceEncoder(mesh), describe_rest
         self.reload()
 
     def reset(self) -> None:
@@ -50,9 +50,9 @@ class IdentityStage:
         """Read the gallery as it is now. Every track is decided afresh. If this fails, nobody is known."""
         self._people: list[Person] = []
         self.reset()
-        self._people = self._gallery.people(self._describer.row)
+        self._people = self._gallery.people(self._encoder.row)
         self._rows = Rows([person.rows for person in self._people])
-        self._neutral = lru_cache(_REMEMBERED)(lambda person: self._resting_features(self._crops(person)))
+        self._neutral = lru_cache(_REMEMBERED)(lambda person: self._describe_rest(self._crops(person)))
         self._subject = lru_cache(_REMEMBERED)(self._as_subject)
 
     def step(self, scene: Scene) -> list[Identified]:
@@ -77,7 +77,7 @@ class IdentityStage:
     def _decide(self, track: _Track, crop: Crop) -> int | None:
         if not self._people:
             return None
-        query, metric = self._describer.query(crop), self._describer.metric
+        query, metric = self._encoder.query(crop), self._encoder.metric
         if track.looks and _cosine(query, track.looks[-1]) < _SAME_FACE:
             track.looks.clear()
         track.looks.append(query)
@@ -93,11 +93,11 @@ class IdentityStage:
         """The paper's methods know no strangers, so their choice counts only where the descriptor agrees."""
         shortlist = np.argsort(-likeness)[:RANKED].tolist()
         candidates = [self._subject(person) for person in shortlist]
-        evidence = procedure_2(Sketch.of(self._describer.view(crop)), candidates, load_flow_model())
+        evidence = procedure_2(Sketch.of(self._encoder.view(crop)), candidates, load_flow_model())
         return int(shortlist[evidence.by(self._method).argmax()])
 
     def _as_subject(self, person: int) -> Subject:
-        return Subject.of(Sketch.of(self._describer.view(self._crops(person)[0])), load_flow_model())
+        return Subject.of(Sketch.of(self._encoder.view(self._crops(person)[0])), load_flow_model())
 
     def _crops(self, person: int) -> tuple[Crop, ...]:
         return self._gallery.entry(self._people[person].file).crops

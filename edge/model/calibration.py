@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,28 @@ import numpy as np
 from edge.errors import EdgeError
 from edge.messages import Crop
 from edge.support.files import replacing
+from edge.support.regular_files import open_regular
 
 FORMAT_VERSION = 1
 SUFFIX = ".npz"
 _MAX_BYTES = 2**26
+_MAX_CROPS = 12
+
+
+class CropSample:
+    """At most a dozen crops, spread evenly over all that it has `seen`."""
+
+    def __init__(self) -> None:
+        self.crops: list[Crop] = []
+        self.seen, self._stride = 0, 1
+
+    def extend(self, crops: Iterable[Crop]) -> None:
+        for crop in crops:
+            if self.seen % self._stride == 0:
+                self.crops.append(crop)
+            self.seen += 1
+            if len(self.crops) > _MAX_CROPS:
+                self.crops, self._stride = self.crops[::2], self._stride * 2
 
 
 @dataclass(frozen=True)
@@ -33,7 +52,7 @@ class Calibration:
     @classmethod
     def load(cls, path: Path) -> Calibration:
         try:
-            with np.load(path, allow_pickle=False) as stored:
+            with open_regular(path) as file, np.load(file, allow_pickle=False) as stored:
                 if sum(member.file_size for member in stored.zip.infolist()) > _MAX_BYTES:
                     raise EdgeError(f"{path} is larger than a calibration may be ({_MAX_BYTES >> 20} MB).")
                 if (version := int(stored["format_version"])) > FORMAT_VERSION:

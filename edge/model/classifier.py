@@ -1,8 +1,9 @@
 """A model file: a classifier head in ONNX that names the registration and features it was trained on."""
 
+import base64
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,16 @@ import numpy as np
 
 from edge.errors import EdgeError, UsageError, unknown
 from edge.messages import Array
-from edge.model.weights import SHIPPED
+from edge.model.weights import NETWORKS, SHIPPED
 from edge.settings import EXPRESSIONS
 from edge.support.files import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KEY = "edge"
+_NETWORK_KEY = "edge.network."
 _SUFFIX = ".model.onnx"
+# A method that has changed since a format was released lives on under another name, for that format's models.
+_RENAMED = {1: {"net": "net-1"}, 2: {"net": "net-2"}}
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,9 @@ class Recipe:
 
     `window` is the seconds over which dynamic features are pooled. A calibrated head is given the
     features less `neutral_weight` times the person's resting features; None means there is no such head.
-    `trained_on` names the people whom the model must not be scored on.
+    `trained_on` names the people whom the model must not be scored on. With `own_classes`, `classes` are the
+    user's labels, and otherwise some of EXPRESSIONS. `networks` are the ONNX files of the features that have
+    one, as the model holds them.
     """
 
     registration: str
@@ -34,6 +40,8 @@ class Recipe:
     window: float = 0.0
     neutral_weight: float | None = None
     trained_on: tuple[str, ...] = ()
+    own_classes: bool = False
+    networks: dict[str, bytes] = field(default_factory=dict, repr=False, hash=False)
 
 
 def open_session(content: bytes) -> Any:
@@ -60,27 +68,35 @@ class Model:
         self.sha256 = hashlib.sha256(content).hexdigest()
         try:
             self._session = open_session(content)
-            stored = json.loads(self._session.get_modelmeta().custom_metadata_map[_KEY])
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            stored = json.loads(metadata.pop(_KEY))
+            networks = {
+                key.removeprefix(_NETWORK_KEY): base64.b64decode(text)
+                for key, text in metadata.items()
+                if key.startswith(_NETWORK_KEY)
+            }
             version = stored.pop("format_version")
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise EdgeError(f"{path} is damaged, or is not a model from `edge train`.") from error
         if version > FORMAT_VERSION:
             raise EdgeError(f"{path} has model format {version}. Upgrade edge to open it.")
-        if version == 1:
-            names = stored["features"].split("+")
-            stored["features"] = "+".join("net-1" if name == "net" else name for name in names)
-        self.recipe = Recipe(**stored | {key: tuple(stored[key]) for key in ("classes", "trained_on")})
-        self._columns = [EXPRESSIONS.index(name) for name in self.recipe.classes]
+        renamed = _RENAMED.get(version, {})
+        for key in ("registration", "features"):
+            stored[key] = "+".join(renamed.get(name, name) for name in stored[key].split("+"))
+        stored |= {key: tuple(stored[key]) for key in ("classes", "trained_on")}
+        self.recipe = Recipe(**stored, networks=networks)
+        self.classes = self.recipe.classes if self.recipe.own_classes else EXPRESSIONS
+        self._columns = [self.classes.index(name) for name in self.recipe.classes]
         self._inputs = [given.name for given in self._session.get_inputs()]
 
     def probabilities(self, features: Array, neutral: Array | None = None) -> Array:
-        """One probability for each of EXPRESSIONS, from one face's features."""
+        """One probability for each of `classes`, from one face's features."""
         head = "plain"
         if neutral is not None and self.recipe.neutral_weight is not None:
             head, features = "calibrated", features - self.recipe.neutral_weight * neutral
         batch = np.asarray(features, np.float32)[None]
         (known,) = self._session.run([f"{head}_probabilities"], dict.fromkeys(self._inputs, batch))
-        probabilities = np.zeros(len(EXPRESSIONS))
+        probabilities = np.zeros(len(self.classes))
         probabilities[self._columns] = known[0]
         probabilities /= probabilities.sum()
         return probabilities
@@ -111,6 +127,10 @@ def save_model(path: Path, recipe: Recipe, plain: Any, calibrated: Any | None = 
     features = helper.make_tensor_value_info("features", TensorProto.FLOAT, (None, plain.coef_.shape[1]))
     graph = helper.make_graph(nodes, "head", [features], outputs, constants)
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
-    helper.set_model_props(model, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(recipe)})})
+    stored: dict[str, Any] = {"format_version": FORMAT_VERSION, **asdict(recipe)}
+    shipped = [name for name in recipe.features.split("+") if name in NETWORKS]
+    networks = {name: (SHIPPED / NETWORKS[name]).read_bytes() for name in shipped} | stored.pop("networks")
+    texts = {_NETWORK_KEY + name: base64.b64encode(content).decode() for name, content in networks.items()}
+    helper.set_model_props(model, {_KEY: json.dumps(stored), **texts})
     with replacing(path) as draft:
         draft.write_bytes(model.SerializeToString())

@@ -14,6 +14,7 @@ from edge.errors import EdgeError
 from edge.support.files import replacing
 
 SHIPPED = Path(edge_weights.__file__).parent
+NETWORKS = {"net": "net.onnx", "net-1": "net-1.onnx", "net-2": "net-2.onnx"}  # by the feature that each gives
 
 DETECTOR = "face_detection/face_detection_full_range_sparse.tflite"
 LANDMARKER = "face_landmark/face_landmark.tflite"

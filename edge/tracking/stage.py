@@ -3,10 +3,12 @@
 import math
 
 from edge.errors import EdgeError
-from edge.messages import Frame, Scene
+from edge.messages import Face, Frame, Scene, Stamp
 from edge.settings import Settings
 from edge.tracking.networks import INPUT_SIZE, Detector, Landmarker
+from edge.tracking.people import People
 from edge.tracking.picture import Picture, Square, frame_size
+from edge.tracking.recognition import Encoder, recognised
 from edge.tracking.search import Search
 from edge.tracking.track import Sighting, Track, sight
 
@@ -20,14 +22,16 @@ _SURE_PRESENCE = 4.0
 
 
 class TrackingStage:
-    def __init__(self, settings: Settings, first_id: int = 0) -> None:
-        self._settings, self._first_id = settings, first_id
+    """`encode` gives a face's signature. Without it, an id follows a place and not a person."""
+
+    def __init__(self, settings: Settings, first_id: int = 0, encode: Encoder | None = None) -> None:
+        self._settings, self._first_id, self._encode = settings, first_id, encode
         self._detector, self._landmarker = Detector(settings.models), Landmarker(settings.models)
         self.reset()
 
     def reset(self) -> None:
         self._tracks: list[Track] = []
-        self._next_id = self._first_id
+        self._people = People(self._first_id)
         self._size = (0, 0)
 
     def step(self, frame: Frame) -> Scene:
@@ -39,12 +43,27 @@ class TrackingStage:
             self._fit_to(frame_size(frame))
             self._update(frame, stamp.time)
         except EdgeError as error:
-            return Scene(stamp, self._size, (), tuple(track.id for track in self._tracks), str(error))
-        faces = tuple(track.face(self._size) for track in self._visible())
-        scene = Scene(stamp, self._size, faces, tuple(track.id for track in self._tracks))
+            return Scene(stamp, self._size, (), self._alive(), str(error))
+        faces = tuple(
+            sorted((self._face(track, stamp) for track in self._visible()), key=lambda face: face.id)
+        )
+        scene = Scene(stamp, self._size, faces, self._alive())
         if stamp.still:
             self.reset()
         return scene
+
+    def _alive(self) -> tuple[int, ...]:
+        return tuple(track.person.id for track in self._tracks)
+
+    def _face(self, track: Track, stamp: Stamp) -> Face:
+        face = track.face(self._size)
+        # A lone picture has nobody to be compared with, but for a resting face.
+        if not self._encode or (stamp.still and not self._settings.neutral):
+            return face
+        in_view = [each.person for each in self._visible()]
+        face = recognised(track, face, stamp.time, self._encode, self._people, in_view)
+        self._tracks = [each for each in self._tracks if each is track or each.person is not track.person]
+        return face
 
     def _fit_to(self, size: tuple[int, int]) -> None:
         if size != self._size:
@@ -135,8 +154,7 @@ class TrackingStage:
         if nearest and distance(nearest) < _COMES_BACK_WITHIN:
             nearest.found(sighting, time)
         else:
-            self._tracks.append(Track(self._next_id, sighting, time))
-            self._next_id += 1
+            self._tracks.append(Track(self._people.new(), sighting, time))
 
 
 def _covering(tracks: list[Track], x: float, y: float, size: float) -> Track | None:

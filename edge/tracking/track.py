@@ -11,6 +11,7 @@ from edge.face.shape import load_shape
 from edge.messages import Array, Crop, Face
 from edge.tracking.follow import follow
 from edge.tracking.networks import Landmarker, square_around
+from edge.tracking.people import Person
 from edge.tracking.picture import Patch, Picture, Square
 
 Box = tuple[float, float, float, float]
@@ -24,6 +25,7 @@ _MAX_PASSES = 3
 _SETTLED = 0.08  # of the network's input: a face further from its middle gets another pass
 _DISAGREE = 0.2  # of a face's size: past it, the landmarks may have settled on something else
 _THUMBNAIL, _SAME_PICTURE = 16, 0.7  # pixels, and their correlation from one frame to the next
+_NO_CUT = 0.95  # two people's pictures are less alike than this
 _JUMP = 0.35  # face sizes; from further away the network's fit is often a little off
 _LIKELY_REACH = 0.72  # face sizes from its centre
 _FOLLOW_FOR = 0.15  # seconds between runs of the network, while the face only slides
@@ -50,12 +52,15 @@ class Sighting:
         x, y, width, height = self.box
         return x + width / 2, y + height / 2
 
-    def resembles(self, other: Sighting) -> bool:
-        """Whether both boxes hold much the same picture, as they do if the landmarks moved with the face."""
+    def similarity(self, other: Sighting) -> float:
+        """How alike the pictures in both boxes are: near 1 if the landmarks moved with the face."""
         if math.dist(self.centre, other.centre) > _JUMP * other.size:
-            return False
-        likeness = cv2.matchTemplate(self._thumbnail(), other._thumbnail(), cv2.TM_CCOEFF_NORMED)
-        return bool(likeness.item() > _SAME_PICTURE)
+            return 0.0
+        return float(cv2.matchTemplate(self._thumbnail(), other._thumbnail(), cv2.TM_CCOEFF_NORMED).item())
+
+    @property
+    def crop(self) -> Crop:
+        return Crop(self.patch.pixels, self.patch.inside(self.landmarks))
 
     def _thumbnail(self) -> Array:
         x, y, width, height = self.box
@@ -90,8 +95,11 @@ def sight(landmarker: Landmarker, picture: Picture, square: Square) -> Sighting 
 
 
 class Track:
-    def __init__(self, id_: int, sighting: Sighting, time: float) -> None:
-        self.id, self.started = id_, time
+    """`interrupted` says that the picture changed abruptly since `person` was last looked at."""
+
+    def __init__(self, person: Person, sighting: Sighting, time: float) -> None:
+        self.person, self.started = person, time
+        self.looked, self.interrupted = -math.inf, False
         self._level = sighting.presence
         self._located, self._calm = time, True
         self.found(sighting, time)
@@ -129,7 +137,9 @@ class Track:
             self._calm = False
         sighting = sight(landmarker, picture, square_around(last.landmarks))
         # After a jump the network can settle, sure of itself, on half a face. The detector then takes over.
-        if sighting and sighting.resembles(last):
+        similarity = sighting.similarity(last) if sighting else 0.0
+        self.interrupted |= similarity < _NO_CUT
+        if sighting and similarity > _SAME_PICTURE:
             self.found(sighting, time)
         else:
             self.visible = False
@@ -163,6 +173,7 @@ class Track:
             and in_frame >= _MIN_IN_FRAME * width * height
             and sighting.presence >= _HIDDEN_SHARE * expected
         )
-        crop = Crop(sighting.patch.pixels, sighting.patch.inside(sighting.landmarks))
         status = "ok" if trusted else "unreliable"
-        return Face(self.id, status, sighting.box, (yaw, pitch, roll), sighting.landmarks, crop)
+        return Face(
+            self.person.id, status, sighting.box, (yaw, pitch, roll), sighting.landmarks, sighting.crop
+        )

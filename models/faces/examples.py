@@ -97,7 +97,9 @@ def pointing(data: Path) -> Iterator[tuple[Example, Array]]:
             view = "front" if max(map(abs, turn)) <= 15 else "turned"
             split = "validation" if row["subject"] == VALIDATION_SITTER else "train"
             sitting = f"{row['subject']}/{row['series']}"
-            example = Example("pointing", split, row["subject"], sitting, _one_hot("neutral"), view, turn=turn)
+            example = Example(
+                "pointing", split, row["subject"], sitting, _one_hot("neutral"), view, turn=turn
+            )
             yield example, cv2.imread(str(data / "pointing" / row["path"]))
 
 

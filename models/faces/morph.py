@@ -2,12 +2,12 @@
 
 import cv2
 import numpy as np
-from faces import Example
 
 from edge.face import points as parts
 from edge.face.render import rasterize
 from edge.face.shape import load_shape
 from edge.messages import VIEW_SIZE, Array, View
+from faces import Example
 
 _MIDDLE = slice(16, 80), slice(16, 80)
 _BLACK = 8  # added before a ratio is taken

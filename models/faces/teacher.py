@@ -22,7 +22,10 @@ _SIDE, _AROUND = 256, 1.8  # it is shown so many pixels, which span so many face
 class Teacher:
     def __init__(self, python: Path, task: Path) -> None:
         self._process = subprocess.Popen(
-            [python, "-P", __file__, task], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            [python, "-P", __file__, task],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         )
 
     def blendshapes(self, pixels: np.ndarray, box: tuple[float, ...]) -> np.ndarray | None:
@@ -55,7 +58,9 @@ def _serve(task: str) -> None:
         while content := sys.stdin.buffer.read(_SIDE * _SIDE * 3):
             pixels = np.frombuffer(content, np.uint8).reshape(_SIDE, _SIDE, 3)
             found = landmarker.detect(mediapipe.Image(mediapipe.ImageFormat.SRGB, pixels)).face_blendshapes
-            pickle.dump({each.category_name: each.score for each in found[0]} if found else {}, sys.stdout.buffer)
+            pickle.dump(
+                {each.category_name: each.score for each in found[0]} if found else {}, sys.stdout.buffer
+            )
             sys.stdout.flush()
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from faces import Example
 
 from edge.face.pose import rotation
 from edge.messages import Frame, Stamp
@@ -15,6 +14,7 @@ from edge.simulation.head import build_head
 from edge.simulation.motion import Posture
 from edge.simulation.skin import Portrait
 from edge.tracking.stage import TrackingStage
+from faces import Example
 
 WILD_FACES = 1000
 _REACH = (42, 42, 10)

@@ -8,10 +8,9 @@ import pytest
 
 import edge
 from edge.classification.imu_join import orientation_at
-from edge.classification.resting import RestingFace
 from edge.classification.smoothing import Smoother
 from edge.errors import EdgeError, UsageError
-from edge.messages import Control, Face, Frame, ImuSample, Origin, Scene, Stamp
+from edge.messages import Control, Frame, ImuSample, Origin, Stamp
 from edge.model.calibration import Calibration
 from edge.model.classifier import Model
 from edge.pipeline import resting_features
@@ -42,8 +41,10 @@ def test_a_real_change_that_ends_in_a_modest_lead_shows_within_200_ms_too():
 def test_a_noisy_tie_does_not_flicker():
     noise = np.random.default_rng(1).normal(0, 0.04, (300, 1)) * (1, -1, 0)
     raw = np.array([0.45, 0.45, 0.1]) + noise
-    shown = smoothed(raw)
-    assert np.count_nonzero(np.diff(shown.argmax(1))) <= 1
+    smoother, shown = Smoother(Settings.smooth), smoothed(raw)
+    labels = [(smoother.smooth(each, at / 30), smoother.label)[1] for at, each in enumerate(raw)]
+    assert np.count_nonzero(np.diff(labels)) <= 1 < np.count_nonzero(np.diff(shown.argmax(1)))
+    assert shown[:, 2] == pytest.approx(0.1)  # steadying the label leaves the probabilities alone
     assert shown.sum(1) == pytest.approx(1)
     assert (smoothed(raw, seconds=0) == raw).all()
 
@@ -54,34 +55,10 @@ def test_the_imu_join_uses_only_fresh_samples_from_the_past():
     assert joined == [None, (179, 0, 0), (179, 0, 0), (-179, 0, 0), None]
 
 
-def bound_after(*frames):
-    """Each frame is the ids in view, a higher id being larger, and the ids that are lost but alive."""
-    resting = RestingFace(np.zeros(1))
-    for at, (in_view, lost) in enumerate(frames):
-        saved, resting = resting.saved(), RestingFace(None)  # as if the process restarted at every frame
-        resting.restore(saved)
-        faces = tuple(Face(n, "ok", (0, 0, 50 + n, 50 + n), (0, 0, 0), np.zeros(0)) for n in in_view)
-        resting.update(Scene(Stamp("", "main", at, at), (640, 480), faces, (*in_view, *lost)))
-    return resting.face
-
-
-def test_a_resting_face_binds_to_the_largest_and_again_when_alone():
-    assert bound_after(([0, 1], [])) == 1
-    assert bound_after(([0], []), ([0, 1], [])) == 0
-    assert bound_after(([0], []), ([], []), ([1], [])) == 1
-
-
-def test_a_resting_face_never_moves_to_a_bystander():
-    assert bound_after(([0, 1], []), ([0], [1]), ([0], []), ([0], [])) == 1
-    assert bound_after(([0], []), ([], []), ([1, 2], [])) == 0
-    # Nor when the bystander is lost too and returns under a new id.
-    assert bound_after(([0, 1], []), ([], []), ([2], [])) == 1
-
-
 def test_calibration_is_never_guessed_and_applies_from_its_request(portrait):
     pipeline = edge.Pipeline()
     pipeline.reset(Layout(pipeline.settings, Origin(0, 0)))
-    pipeline.step(Control(2.0, "calibrate"))
+    pipeline.step(Control(2.0, "calibrate", {"allow_smile": True}))
     rows = [pipeline.step(Frame(Stamp("", "main", n, n / 4), pixels=portrait))[0] for n in range(16)]
     assert [row["calibrated"] for row in rows] == [False] * 12 + [True] * 4
     assert rows[11]["happiness"] == pytest.approx(rows[0]["happiness"], abs=0.02)

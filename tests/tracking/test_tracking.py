@@ -93,13 +93,13 @@ def test_faces_keeps_the_largest_and_region_narrows_the_search(portrait):
     assert (largest["width"], left["width"]) == pytest.approx((120, 70), abs=6)
 
 
-@pytest.mark.parametrize(("away", "returns_as"), [(20, 0), (40, 1)])
-def test_a_lost_face_keeps_its_id_for_a_second(portrait, away, returns_as):
+@pytest.mark.parametrize("away", [20, 100])
+def test_a_face_that_returns_gets_its_id_back(portrait, away):
     played = play(
         [scene(portrait, (200, 60, 90))] * 3 + [scene(portrait)] * away + [scene(portrait, (260, 80, 90))] * 3
     )
     assert ids(played[3]) == [None]
-    assert ids(played[-1]) == [returns_as]
+    assert ids(played[-1]) == [0]
 
 
 def test_following_stays_with_the_network(portrait):
