@@ -38,10 +38,10 @@ def recover(
     from edge.recording.reader import Recording
     from edge.recording.recover import recover
 
-    out = out or path.with_name(f"{path.stem}.recovered.mcap")
     recording = Recording(path)
+    out = out or recording.path.with_suffix(".recovered.mcap")
     count = recover(recording, out)
-    lost = " Damaged parts were left out." if recording.contents.damaged else ""
+    lost = " Damaged parts were left out." if recording.state == "damaged" else ""
     print(f"Saved {count} messages.{lost}", file=sys.stderr)
     print(out)
 
@@ -52,6 +52,9 @@ def export(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The folder to fill; the recording's name unless given.")
     ] = None,
+    no_video: Annotated[
+        bool, Option("--no-video", help="Leave out every picture, and add a BIDS events.tsv.")
+    ] = False,
     force: Force = False,
 ) -> None:
     """Write a video for each camera, and CSV files of frames, IMU, markers and predictions."""
@@ -59,5 +62,5 @@ def export(
     from edge.recording.reader import Recording
 
     recording = Recording(path)
-    print(*export(recording, out or path.with_suffix(""), force), sep="\n")
+    print(*export(recording, out or recording.path.with_suffix(""), force, video=not no_video), sep="\n")
     recording.report_loss()

@@ -16,14 +16,16 @@ from mcap.opcode import Opcode
 from edge import __version__
 
 MAGIC = b"\x89MCAP0\r\n"
+NEXT_PART = "edge.next_part"  # the name of the metadata record that ends a part which is not the last
 
 # Each begins with the opcode and the length of what follows those two.
-_MESSAGE = struct.Struct("<BQHIQQ")  # channel, sequence, log time, publish time
+MESSAGE = struct.Struct("<BQHIQQ")  # channel, sequence, log time, publish time
 _CHUNK = struct.Struct("<BQQQQIIQ")  # start, end, size, checksum, no name of a compression, size
 _MESSAGE_INDEX = struct.Struct("<BQHI")  # channel, size of the entries
 _FOOTER = struct.Struct("<BQQQ")  # where the summary and its offsets start; a checksum follows
 _INDEX_ENTRY = struct.Struct("<QQ")  # log time, place in the chunk
-_PREFIX = 9
+PREFIX = 9
+_SMALL_RECORDS = 8192  # at most, in the last chunk's index, the statistics and the footer
 
 
 def _packed(*items: records.McapRecord) -> bytes:
@@ -39,13 +41,14 @@ class Chunk:
     def __init__(self) -> None:
         self.pieces: list[bytes] = []
         self.indexes: dict[int, bytearray] = defaultdict(bytearray)
-        self.size = self.checksum = self.start = self.end = 0
+        self.size = self.count = self.checksum = self.start = self.end = 0
 
     def add_message(self, channel: int, time: int, sequence: int, pieces: tuple[bytes, ...]) -> None:
         self.start, self.end = min(self.start, time) if self.indexes else time, max(self.end, time)
         self.indexes[channel] += _INDEX_ENTRY.pack(time, self.size)
-        length = _MESSAGE.size - _PREFIX + sum(map(len, pieces))
-        self.add(_MESSAGE.pack(Opcode.MESSAGE, length, channel, sequence, time, time), *pieces)
+        self.count += 1
+        length = MESSAGE.size - PREFIX + sum(map(len, pieces))
+        self.add(MESSAGE.pack(Opcode.MESSAGE, length, channel, sequence, time, time), *pieces)
 
     def add(self, *pieces: bytes) -> None:
         for piece in pieces:
@@ -63,11 +66,23 @@ class Container:
         self._summary: dict[Opcode, bytearray] = defaultdict(bytearray)
         self._channels = self._chunks = self._start = self._end = 0
         self._counts: Counter[int] = Counter()
-        opening = MAGIC + _packed(records.Header("", f"edge/{__version__}"))
-        stored = _packed(records.Metadata(name, metadata))
-        self._metadata_index = _packed(records.MetadataIndex(len(opening), len(stored), name))
-        file.write(opening + stored)
+        self._metadata = 0
+        file.write(MAGIC + _packed(records.Header("", f"edge/{__version__}")))
+        self.add_metadata(name, metadata)
         file.flush()
+
+    @property
+    def final_size(self) -> int:
+        """No less than the file's size if it were finished now."""
+        waiting = self.chunk.size + self.chunk.count * _INDEX_ENTRY.size
+        return self._file.tell() + waiting + sum(map(len, self._summary.values())) + _SMALL_RECORDS
+
+    def add_metadata(self, name: str, metadata: dict[str, str]) -> None:
+        stored = _packed(records.Metadata(name, metadata))
+        index = records.MetadataIndex(self._file.tell(), len(stored), name)
+        self._file.write(stored)
+        self._summary[Opcode.METADATA_INDEX] += _packed(index)
+        self._metadata += 1
 
     def add_channel(self, topic: str, encoding: str, name: str, schema_encoding: str, schema: bytes) -> int:
         """Gives its id. It stands both before the chunk and in it, so damage in one place loses no topic."""
@@ -87,12 +102,12 @@ class Container:
         chunk, self.chunk, file = self.chunk, Chunk(), self._file
         offset, length = file.tell(), _CHUNK.size + chunk.size
         about = (chunk.start, chunk.end, chunk.size, chunk.checksum, 0, chunk.size)
-        file.write(_CHUNK.pack(Opcode.CHUNK, length - _PREFIX, *about))
+        file.write(_CHUNK.pack(Opcode.CHUNK, length - PREFIX, *about))
         file.writelines(chunk.pieces)
         indexes, places = bytearray(), {}
         for channel, entries in chunk.indexes.items():
             places[channel] = offset + length + len(indexes)
-            size = _MESSAGE_INDEX.size - _PREFIX + len(entries)
+            size = _MESSAGE_INDEX.size - PREFIX + len(entries)
             indexes += _MESSAGE_INDEX.pack(Opcode.MESSAGE_INDEX, size, channel, len(entries)) + entries
             self._counts[channel] += len(entries) // _INDEX_ENTRY.size
         file.write(indexes)
@@ -124,16 +139,15 @@ class Container:
             message_count=self._counts.total(),
             message_start_time=self._start,
             message_end_time=self._end,
-            metadata_count=1,
+            metadata_count=self._metadata,
             schema_count=self._channels,
         )
         self._summary[Opcode.STATISTICS] += _packed(statistics)
-        self._summary[Opcode.METADATA_INDEX] += self._metadata_index
         start, summary, offsets = self._file.tell(), bytearray(), []
         for opcode, group in self._summary.items():
             offsets.append(records.SummaryOffset(opcode, start + len(summary), len(group)))
             summary += group
-        footer = _FOOTER.pack(Opcode.FOOTER, _FOOTER.size - _PREFIX + 4, start, start + len(summary))
+        footer = _FOOTER.pack(Opcode.FOOTER, _FOOTER.size - PREFIX + 4, start, start + len(summary))
         summary += _packed(*offsets) + footer
         self._file.write(summary + zlib.crc32(summary).to_bytes(4, "little") + MAGIC)
         self._file.flush()

@@ -5,26 +5,30 @@ import mmap
 import os
 import re
 import struct
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
-from mcap.records import Channel, Statistics
+from mcap.records import Channel, Metadata, Statistics
 
-from edge.recording.container import MAGIC
+from edge.recording.container import MAGIC, NEXT_PART
 
 MAX_RECORD_BYTES = 2**28
 
 _HEAD = struct.Struct("<BQ")
 _OPCODES = frozenset(Opcode)
-_SHORTEST_CHUNK = 40
+_CHUNK_HEAD = 40  # the bytes before the messages of an uncompressed chunk
+_CHUNK_TIMES = struct.Struct("<QQ")
+_INDEX_HEAD = struct.Struct("<HI")  # channel, size of the entries
 # The start of an uncompressed chunk, which states its size twice.
 _CHUNK_START = re.compile(rb"\x06.{4}\0{4}.{16}(?!\0{4})(.{4}\0{4}).{4}\0{4}\1", re.DOTALL)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, order=True)
 class Record:
     """Where a record's body lies in the file."""
 
@@ -42,20 +46,36 @@ class Record:
             return None
 
 
+class ChunkPlace(NamedTuple):
+    """`start` and `end` are the log times of its earliest and latest message."""
+
+    start: int
+    end: int
+    record: Record
+
+
 @dataclass
 class Contents:
-    """`chunks` are in order of their earliest message, each with that time in nanoseconds."""
+    """`chunks` are in the file's order.
 
-    chunks: list[tuple[int, Record]] = field(default_factory=list)
+    `indexes` has three numbers for each channel and chunk: the offset of the chunk's messages, and the
+    offset and length of the channel's index entries.
+    """
+
+    chunks: list[ChunkPlace] = field(default_factory=list)
+    indexes: dict[int, array[int]] = field(default_factory=lambda: defaultdict(lambda: array("q")))
     topics: dict[int, str] = field(default_factory=dict)
-    last_chunk: Record | None = None
     statistics: Statistics | None = None
+    next_part: int | None = None
     finished: bool = False
     damaged: bool = False
 
 
 def records(file: BinaryIO) -> Iterator[Record | None]:
-    """Every whole record. None stands for a damaged stretch, after which the next chunk is searched for."""
+    """Every whole record, with the file placed at its body.
+
+    None stands for a damaged stretch, after which the next chunk is searched for.
+    """
     size = os.fstat(file.fileno()).st_size
     position = trusted = len(MAGIC)
     while position < size:
@@ -82,19 +102,26 @@ def list_contents(file: BinaryIO) -> Contents:
     for record in records(file):
         if record is None:
             contents.damaged = True
-        elif record.opcode == Opcode.CHUNK and record.length >= _SHORTEST_CHUNK:
-            file.seek(record.offset)
-            contents.chunks.append((int.from_bytes(file.read(8), "little"), record))
-            contents.last_chunk = record
+        elif record.opcode == Opcode.MESSAGE_INDEX and record.length >= _INDEX_HEAD.size and contents.chunks:
+            channel_id, _ = _INDEX_HEAD.unpack(file.read(_INDEX_HEAD.size))
+            messages = contents.chunks[-1].record.offset + _CHUNK_HEAD
+            entries = (record.offset + _INDEX_HEAD.size, record.length - _INDEX_HEAD.size)
+            contents.indexes[channel_id].extend((messages, *entries))
+        elif record.opcode == Opcode.CHUNK and record.length >= _CHUNK_HEAD:
+            start, end = _CHUNK_TIMES.unpack(file.read(_CHUNK_TIMES.size))
+            contents.chunks.append(ChunkPlace(start, end, record))
+        elif record.opcode == Opcode.METADATA and (stored := record.read(file, Metadata)):
+            if stored.name == NEXT_PART and (number := stored.metadata.get("number", "")).isdecimal():
+                contents.next_part = int(number)
         elif record.opcode == Opcode.CHANNEL and (channel := record.read(file, Channel)):
-            contents.topics.setdefault(channel.id, channel.topic)
+            if contents.damaged or channel.id not in contents.topics:  # Damage may have hit its first copy.
+                contents.topics[channel.id] = channel.topic
         elif record.opcode == Opcode.STATISTICS:
             contents.statistics = record.read(file, Statistics)
         reached_footer = record is not None and record.opcode == Opcode.FOOTER
     file.seek(-len(MAGIC), os.SEEK_END)
     contents.finished = file.read() == MAGIC
     contents.damaged |= contents.finished and not reached_footer
-    contents.chunks.sort(key=lambda chunk: chunk[0])
     if contents.statistics and contents.statistics.chunk_count != len(contents.chunks):
         contents.damaged = True
     return contents

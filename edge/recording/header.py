@@ -40,6 +40,11 @@ class Header:
     notes: dict[str, Any] = field(default_factory=dict)
     software: str = __version__
 
+    @property
+    def epoch(self) -> int:
+        """The log time of the recording's time 0, in nanoseconds since 1970."""
+        return round(self.origin.unix * 1e9)
+
     def to_metadata(self) -> dict[str, str]:
         text = json.dumps(asdict(self), default=str)
         return {"format_version": str(FORMAT_VERSION), "header": text, "crc32": _checksum(text)}

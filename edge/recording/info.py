@@ -28,9 +28,10 @@ def describe(recording: Recording) -> dict[str, Any]:
     markers = []
     for entry in recording.entries():
         counts[entry.topic] += 1
-        if entry.is_frame or entry.topic == topics.IMU:
+        if entry.topic == topics.IMU:
+            times[entry.topic].append(entry.message.time)
+        elif entry.is_frame:
             times[entry.topic].append(entry.time)
-        if entry.is_frame:
             numbers[entry.topic].append(entry.message.stamp.frame)
             sizes[entry.topic] = sizes.get(entry.topic) or jpeg_size(entry.message.jpeg)
         elif (text := marker_text(entry.message)) is not None:
@@ -43,9 +44,9 @@ def describe(recording: Recording) -> dict[str, Any]:
         skipped = np.diff(numbers[topic]).clip(1) - 1
         cameras[name] = {"size": sizes.get(topic), "dropped": int(skipped.sum())}
         cameras[name] |= _device(times[topic], start, end, skipped > 0, 0.0)
-    contents = recording.contents
     return asdict(header) | {
-        "state": "damaged" if contents.damaged else "complete" if contents.finished else "cut",
+        "state": recording.state,
+        "parts": [str(path) for path in recording.paths],
         "start": start,
         "end": end,
         "cameras": cameras,
@@ -72,6 +73,7 @@ def as_text(source: str, facts: dict[str, Any]) -> str:
     started = datetime.fromtimestamp(facts["origin"]["unix"] + facts["start"], UTC)
     lines = [
         ("file", source),
+        *_listed("part", facts["parts"] if len(facts["parts"]) > 1 else []),
         ("state", state),
         (
             "made",

@@ -4,28 +4,34 @@ import heapq
 import logging
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, Message, Metadata
+from mcap.records import Channel, Chunk, Message
 from mcap.stream_reader import breakup_chunk
 
 from edge.errors import EdgeError
 from edge.messages import Control, Frame, ImuSample
 from edge.recording import topics
-from edge.recording.container import MAGIC
-from edge.recording.contents import MAX_RECORD_BYTES, Contents, Record, list_contents, records
-from edge.recording.header import METADATA_NAME, Header
+from edge.recording.contents import MAX_RECORD_BYTES, ChunkPlace
+from edge.recording.parts import Part, first_part, later_parts, part_path
+
+if TYPE_CHECKING:
+    from edge.recording.series import Series
+
+_IMU_LEAD = 1.0  # A reading that seeks starts this early for the IMU, whose last sample a frame needs.
 
 
 class Entry(NamedTuple):
-    """A stored message. Entries sort by time, then events before frames, then by place in the file."""
+    """A stored message. Entries sort by time, then events before frames, then by place in the files.
+
+    `time` is when it counts. For an event that was postponed, that is later than the message's own time.
+    """
 
     time: float
     is_frame: bool
-    place: tuple[int, int]
+    place: tuple[int, int, int]
     nanoseconds: int
     topic: str
     message: Any
@@ -38,38 +44,66 @@ def marker_text(message: object) -> str | None:
 
 
 class Recording:
-    """`source` is its name in frames' stamps and in errors. No file stays open between readings."""
+    """All the parts of a recording, given any of them. No file stays open between readings.
+
+    `source` is its name in frames' stamps and in errors.
+    """
 
     def __init__(self, path: str | Path, source: str | None = None) -> None:
-        self.path = Path(path)
+        self.path = first_part(Path(path))
         self.source = source or str(path)
-        with self._open() as file:
-            self.header = self._read_header(file)
+        first = Part(self.path, self.source)
+        self.header = first.header
+        self._numbered = {1: first, **later_parts(first)}
+        self.parts = tuple(self._numbered.values())
+        self.paths = tuple(part.path for part in self.parts)
 
-    @cached_property
-    def contents(self) -> Contents:
-        with self._open() as file:
-            return list_contents(file)
+    @property
+    def state(self) -> str:
+        """complete, cut or damaged. Damage inside a chunk shows only once that chunk has been read."""
+        if self._missing_parts() or any(part.contents.damaged for part in self.parts):
+            return "damaged"
+        return "complete" if all(part.contents.finished for part in self.parts) else "cut"
 
     @property
     def frames(self) -> int | None:
         """How many frames all cameras have. Only a finished recording says."""
-        if self.contents.statistics is None:
-            return None
-        counts = self.contents.statistics.channel_message_counts
-        cameras = (id_ for id_, topic in self.contents.topics.items() if topic.startswith(topics.CAMERA))
-        return sum(counts.get(id_, 0) for id_ in cameras)
+        total = 0
+        for contents in (part.contents for part in self.parts):
+            if contents.statistics is None:
+                return None
+            counts = contents.statistics.channel_message_counts
+            cameras = (id_ for id_, topic in contents.topics.items() if topic.startswith(topics.CAMERA))
+            total += sum(counts.get(id_, 0) for id_ in cameras)
+        return total
 
-    def messages(self) -> Iterator[Frame | ImuSample | Control]:
-        """What the pipeline took in. A cut is logged; damage raises EdgeError after all that is sound."""
-        for entry in self.entries(topics.is_replayed):
-            yield entry.message
+    @property
+    def span(self) -> tuple[float, float]:
+        """The times of its first and last frame, from the indexes. Without frames, both are 0."""
+        cameras = (self.series(topics.CAMERA + name).times for name in self.header.cameras)
+        ends = [float(time) for times in cameras if len(times) for time in (times[0], times[-1])]
+        return min(ends, default=0.0), max(ends, default=0.0)
+
+    def messages(
+        self, start: float | None = None, end: float | None = None
+    ) -> Iterator[Frame | ImuSample | Control]:
+        """What the pipeline took in, from `start` up to `end`, in the recording's own seconds.
+
+        A cut is logged; damage raises EdgeError after all that is sound.
+        """
+        start = -math.inf if start is None else start
+        for entry in self.entries(topics.is_replayed, start - _IMU_LEAD, math.inf if end is None else end):
+            if entry.time >= start or entry.topic == topics.IMU:
+                yield entry.message if entry.is_frame else replace(entry.message, time=entry.time)
         self.report_loss()
 
     def markers(self) -> list[tuple[float, str]]:
         """The time and text of each."""
-        texts = ((entry.time, marker_text(entry.message)) for entry in self.entries(topics.CONTROL.__eq__))
-        return [(time, text) for time, text in texts if text is not None]
+        try:
+            controls = self.series(topics.CONTROL)[:]
+        except EdgeError:  # Checksums tell which chunks are still sound.
+            controls = [entry.message for entry in self.entries(topics.CONTROL.__eq__)]
+        return [(control.time, text) for control in controls if (text := marker_text(control)) is not None]
 
     def json(self, topic: str) -> Iterator[Any]:
         """The bodies that `write_json` stored under `topic`, each with its `time`."""
@@ -77,72 +111,79 @@ class Recording:
             yield entry.message
         self.report_damage()
 
-    def entries(self, wanted: Callable[[str], bool] = lambda _: True) -> Iterator[Entry]:
+    def series(self, topic: str) -> Series:
+        """One topic's messages, to be read in any order. It takes 20 bytes of memory for each."""
+        from edge.recording.series import Series
+
+        return Series(self.parts, self.source, topic)
+
+    def entries(
+        self, wanted: Callable[[str], bool] = lambda _: True, start: float = -math.inf, end: float = math.inf
+    ) -> Iterator[Entry]:
         """The sound messages of the wanted topics. Only chunks that overlap in time are in memory."""
-        chunks = self.contents.chunks
+        first, last = (self.header.epoch + seconds * 1e9 for seconds in (start - 1e-3, end + 1e-3))
+        chunks = sorted(
+            (chunk.start, number, chunk)
+            for number, part in enumerate(self.parts)
+            for chunk in part.contents.chunks
+            if max(chunk.start, chunk.end) >= first and chunk.start <= last
+        )
         waiting: list[Entry] = []
-        with self._open() as file:
-            for index, (_, record) in enumerate(chunks):
-                for entry in self._unpack(file, record, wanted):
+        for index, (_, number, chunk) in enumerate(chunks):
+            for entry in self._unpack(number, chunk, wanted):
+                if start <= entry.time < end:
                     heapq.heappush(waiting, entry)
-                horizon = chunks[index + 1][0] if index + 1 < len(chunks) else math.inf
-                while waiting and waiting[0].nanoseconds < horizon:
-                    yield heapq.heappop(waiting)
+            horizon = chunks[index + 1][0] if index + 1 < len(chunks) else math.inf
+            while waiting and waiting[0].nanoseconds < horizon:
+                yield heapq.heappop(waiting)
 
     def report_loss(self) -> None:
         """After a reading: raise EdgeError for damage, and log a cut, which is how a crash ends any file."""
         self.report_damage()
-        if not self.contents.finished:
-            logging.getLogger("edge").warning(
-                "%s was cut short, and was read as far as it goes. `edge recording recover` mends it.",
-                self.source,
-            )
+        for part in self.parts:
+            if not part.contents.finished:
+                logging.getLogger("edge").warning(
+                    "%s was cut short, and was read as far as it goes. `edge recording recover` mends it.",
+                    part.name,
+                )
 
     def report_damage(self) -> None:
         """Raise EdgeError if a reading had to skip anything."""
-        if self.contents.damaged:
+        if missing := self._missing_parts():
+            raise EdgeError(
+                f"{self.source} goes on in {', '.join(path.name for path in missing)}, which is missing or "
+                "cannot be read. Keep all the parts of a recording in one folder."
+            )
+        if self.state == "damaged":
             raise EdgeError(
                 f"{self.source} is damaged, and part of it was skipped. "
                 "`edge recording recover` saves the rest, and `edge recording info` shows the gaps."
             )
 
-    def _open(self) -> BinaryIO:
-        try:
-            return self.path.open("rb")
-        except OSError as error:
-            raise EdgeError(f"{self.source} cannot be read: {error.strerror}.") from error
+    def _missing_parts(self) -> list[Path]:
+        announced = (part.contents.next_part for part in self.parts)
+        return [part_path(self.path, n) for n in announced if n and n not in self._numbered]
 
-    def _read_header(self, file: BinaryIO) -> Header:
-        if not MAGIC.startswith(file.read(len(MAGIC))):
-            raise EdgeError(f"{self.source} is not a recording: it does not start as an MCAP file does.")
-        cause = "was cut or damaged inside its header, so nothing in it can be read"
-        for record in filter(None, records(file)):
-            stored = record.read(file, Metadata) if record.opcode == Opcode.METADATA else None
-            if stored and stored.name == METADATA_NAME:
-                return Header.from_metadata(stored.metadata, self.source)
-            if record.opcode == Opcode.FOOTER:
-                cause = "has no header from edge: it is damaged, or another program's MCAP file"
-        raise EdgeError(f"{self.source} {cause}.")
-
-    def _unpack(self, file: BinaryIO, record: Record, wanted: Callable[[str], bool]) -> list[Entry]:
-        known = self.contents.topics
+    def _unpack(self, number: int, place: ChunkPlace, wanted: Callable[[str], bool]) -> list[Entry]:
+        contents = self.parts[number].contents
+        with self.parts[number].open() as file:
+            chunk = place.record.read(file, Chunk)
         try:
-            chunk = record.read(file, Chunk)
             if chunk is None or chunk.uncompressed_size > MAX_RECORD_BYTES:
                 raise ValueError("not a chunk")
             inside = breakup_chunk(chunk, validate_crc=True)
-            known.update({item.id: item.topic for item in inside if isinstance(item, Channel)})
+            contents.topics.update({item.id: item.topic for item in inside if isinstance(item, Channel)})
             stored = [item for item in inside if isinstance(item, Message)]
             if chunk.message_start_time != min(message.log_time for message in stored):
                 raise ValueError("the checksum does not cover the time by which chunks are ordered")
             entries = []
             for index, message in enumerate(stored):
-                if wanted(topic := known[message.channel_id]):
+                if wanted(topic := contents.topics[message.channel_id]):
                     time, body = topics.decode(self.source, topic, message.sequence, message.data)
-                    place = (record.offset, index)
-                    entries.append(Entry(time, isinstance(body, Frame), place, message.log_time, topic, body))
+                    order = (number, place.record.offset, index)
+                    entries.append(Entry(time, isinstance(body, Frame), order, message.log_time, topic, body))
             return entries
         except Exception:  # mcap and its decompressors share no base class of errors
             # A power cut can leave the last chunk its full length, but filled with zeros.
-            self.contents.damaged |= self.contents.finished or record != self.contents.last_chunk
+            contents.damaged |= contents.finished or place != contents.chunks[-1]
             return []

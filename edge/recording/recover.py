@@ -15,11 +15,12 @@ def recover(recording: Recording, path: Path) -> int:
         with writer:
             for entry in recording.entries():
                 if topics.is_replayed(entry.topic):
-                    writer.write(entry.message)
+                    writer.write(entry.message, entry.time)
                 else:
                     writer.write_json(entry.topic, entry.time, entry.message)
                 count += 1
     except BaseException:
-        path.unlink()  # half a copy would pass for all that could be saved
+        for part in writer.paths:
+            part.unlink()  # half a copy would pass for all that could be saved
         raise
     return count

@@ -13,6 +13,7 @@ CAMERA = "camera/"
 PREDICTION = "prediction/"
 IMU = "imu"
 CONTROL = "control"
+POSTPONED = "postponed_to"  # the key for the time from which a late event counts
 IMAGE_SCHEMA_NAME = "foxglove.CompressedImage"
 
 _DATA_TAG = bytes([2 << 3 | 2])  # field 2, preceded by its length
@@ -58,7 +59,7 @@ def is_replayed(topic: str) -> bool:
 
 
 def decode(source: str, topic: str, sequence: int, data: bytes) -> tuple[float, Any]:
-    """A message's time, and its Frame, ImuSample, Control or JSON body. Raises ValueError."""
+    """When a message counts, and its Frame, ImuSample, Control or JSON body. Raises ValueError."""
     try:
         if topic.startswith(CAMERA):
             image = _Image.FromString(data)
@@ -66,9 +67,12 @@ def decode(source: str, topic: str, sequence: int, data: bytes) -> tuple[float, 
             return stamp.time, Frame(stamp, jpeg=image.data)
         body = json.loads(data)
         time = float(body["time"])
+        counts_from = float(body.get(POSTPONED, time))
         if topic == IMU:
-            return time, ImuSample(time, body["yaw"], body["pitch"], body["roll"], body["raw"])
-        return time, Control(time, body["command"], body["arguments"]) if topic == CONTROL else body
+            return counts_from, ImuSample(time, body["yaw"], body["pitch"], body["roll"], body["raw"])
+        if topic == CONTROL:
+            return counts_from, Control(time, body["command"], body["arguments"])
+        return time, body
     except (DecodeError, KeyError, TypeError) as error:
         raise ValueError(f"not a message of {topic}") from error
 

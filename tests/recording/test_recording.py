@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tracemalloc
 import zlib
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import av
@@ -26,11 +26,15 @@ from mcap.writer import Writer
 
 from edge.errors import EdgeError, UsageError
 from edge.messages import Control, Frame, ImuSample, Stamp
+from edge.recording.export import export
 from edge.recording.header import Header, TakeLabel
 from edge.recording.info import describe
 from edge.recording.reader import Recording
 from edge.recording.recover import recover
+from edge.recording.replay import session_settings, settings_notice
 from edge.recording.writer import RecordingWriter
+from edge.settings import Settings
+from tests.support.in_process import edge_here
 from tests.support.media import (
     ORIGIN,
     gliding,
@@ -201,10 +205,19 @@ def test_damage_never_gives_a_wrong_message_or_a_silent_loss(small, data):
         assert len(kept) > len(messages) * 0.6
 
 
+def test_damage_that_begins_inside_a_cameras_name_invents_no_camera(small):
+    messages, content, path = small
+    start = content.index(b"camera/helmet") + 9
+    path.write_bytes(content[:start] + bytes(600) + content[start + 600 :])
+    kept, error = read(path)
+    assert "damaged" in error
+    assert kept == messages[-len(kept) :]
+
+
 def test_damage_to_the_last_chunk_of_a_finished_file_is_not_taken_for_a_cut(small):
     _, content, path = small
     path.write_bytes(content)
-    opcode = Recording(path).contents.last_chunk.offset - 9
+    opcode = Recording(path).parts[0].contents.chunks[-1].record.offset - 9
     path.write_bytes(content[:opcode] + b"\0" + content[opcode + 1 :])
     assert "damaged" in read(path)[1]
 
@@ -323,6 +336,63 @@ def test_export_gives_the_cameras_own_jpegs_with_huffman_tables(tmp_path, portra
     assert "--force" in edge_command("recording", "export", tmp_path / "a.mcap", code=2).stderr
 
 
+def test_a_jump_of_ten_hours_is_shortened_in_the_video_and_kept_in_the_tables(tmp_path, portrait, caplog):
+    times = [0, 0.1, 36_000.1, 36_000.2]
+    frames = [Frame(Stamp("", "fixed", n, at), jpeg(portrait[:32, :32])) for n, at in enumerate(times)]
+    export(Recording(write_recording(tmp_path / "a.mcap", frames)), tmp_path, force=False)
+    with av.open(str(tmp_path / "fixed.mov")) as video:
+        assert [frame.time for frame in video.decode()] == pytest.approx([0, 0.1, 1.1, 1.2])
+    rows = [(float(row["time"]), float(row["video_time"])) for row in read_csv(tmp_path / "frames.csv")]
+    assert rows == list(zip(times, [0, 0.1, 1.1, 1.2], strict=True))
+    assert "pause of 36000 s" in caplog.text
+
+
+def test_an_export_without_video_holds_no_picture_and_has_bids_events(tmp_path, portrait):
+    marks = [(0.1, "cue\tone"), (0.25, "=1+1"), (0.3, "")]
+    path = write_recording(tmp_path / "a.mcap", session([jpeg(portrait)] * 5, start=10, marks=marks))
+    assert edge_here("recording", "export", path, "--no-video")
+    names = {path.name for path in (tmp_path / "a").iterdir()}
+    assert names == {"header.json", "frames.csv", "imu.csv", "markers.csv", "events.tsv"}
+    assert (tmp_path / "a/events.tsv").read_text().splitlines() == [
+        "onset\tduration\ttrial_type",
+        '10.1\t0.15\t"cue\tone"',
+        "10.25\t0.05\t'=1+1",
+        "10.3\t0.14\tn/a",
+    ]
+
+
+def test_a_late_sample_keeps_its_own_time_and_replays_when_it_counted(tmp_path):
+    frame, late = Frame(Stamp("r", "fixed", 0, 1.0), b"x"), ImuSample(0.99, 1, 2, 3)
+    with RecordingWriter(tmp_path / "a.mcap", HEADER) as writer:
+        writer.write(frame)
+        writer.write(late, counts_from=1.01)
+    recover(Recording(writer.path), tmp_path / "b.mcap")
+    recording = Recording(tmp_path / "b.mcap", "r")
+    assert list(recording.messages()) == [frame, replace(late, time=1.01)]
+    export(recording, tmp_path, force=False)
+    assert [row["time"] for row in read_csv(tmp_path / "imu.csv")] == ["0.99"]
+
+
+def test_a_named_pipe_is_refused_at_once(tmp_path):
+    os.mkfifo(tmp_path / "pipe.mcap")
+    for command in ("info", "recover", "export"):
+        assert (
+            "not a file but a pipe" in edge_here("recording", command, tmp_path / "pipe.mcap", code=1).stderr
+        )
+
+
+def test_a_replay_says_which_settings_differ_from_the_sessions(tmp_path):
+    used = Settings("lab.onnx", faces=2, region=(0, 0, 0.5, 1))
+    path = write_recording(tmp_path / "a.mcap", [], settings=asdict(used), models={"lab": "ab"})
+    recording = Recording(path, "a.mcap")
+    assert session_settings(recording.header) == used
+    assert settings_notice(recording, replace(used, model="moved/lab.onnx", landmarks=True), "ab") is None
+    assert settings_notice(recording, Settings(faces=2, smooth=0), "cd") == (
+        "a.mcap is replayed with other settings than its session: --model was lab.onnx and is now default; "
+        "--region was 0,0,0.5,1 and is now not given; --smooth was 0.1 and is now 0."
+    )
+
+
 def test_format_1_still_opens():
     """The stored file must never be written again: it stands for what users have on their disks."""
     recording = Recording(Path(__file__).parents[1] / "formats" / "recording-1.mcap", "r")
@@ -333,4 +403,5 @@ def test_format_1_still_opens():
     assert messages == session([frame.jpeg for frame in frames[::2]], "r", marks=[(0.1, "go")])
     greys = [cv2.imdecode(np.frombuffer(frame.jpeg, np.uint8), 0).mean() for frame in frames[::2]]
     assert greys == [0, 64, 128, 192]
+    assert recording.series("camera/fixed")[:] == frames[1::2]
     assert list(recording.json("prediction/fixed")) == [{"status": "no_face", "face": None, "time": 33.5}]
