@@ -31,6 +31,11 @@ def is_formula(text: str) -> bool:
     return text.lstrip("' ").startswith(_FORMULA_STARTS)
 
 
+def without_guard(text: str) -> str:
+    """A CSV cell less the apostrophe that we put before a formula."""
+    return text.removeprefix("'") if is_formula(text) else text
+
+
 @contextmanager
 def write_rows(
     path: Path, columns: Sequence[str], type_of: TypeOf = column_type, metadata: dict[str, Any] | None = None

@@ -1,0 +1,1 @@
+"""Trial logs: reading them, and finding the input that each is about."""

@@ -1,0 +1,141 @@
+"""The trials of a study: one log, or a folder of logs, shared out among the inputs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+
+from edge.errors import EdgeError, UsageError
+from edge.messages import Row
+from edge.offline.trials.log_file import LogFile, LogFormat, Trial
+from edge.offline.trials.names import best_matches
+from edge.rows.tables import Table, is_blank
+
+_SUFFIXES = (".csv", ".tsv", ".txt")
+_IS_A_CODE = re.compile(r"0\d+|\d{16,}")  # 007 must keep its zeros, and a long ID its digits
+_WHOLE = re.compile(r"[-+−]?\d+")
+_LISTED = 12
+
+
+def read_trials(path: Path, source: str, form: LogFormat | None = None) -> list[Trial]:
+    """The trials of one input, by onset. A trial's `duration` is None where the log gives none."""
+    return TrialLogs(path, form or LogFormat(), needs_duration=False).trials_of(source, [source])[1]
+
+
+def listed(items: Iterable[object]) -> str:
+    texts = list(map(str, items))
+    return ", ".join(texts[:_LISTED]) + (f" and {len(texts) - _LISTED} more" if len(texts) > _LISTED else "")
+
+
+class TrialLogs:
+    """`types` has every column of the logs: int or float where all its cells are numbers, else str."""
+
+    def __init__(self, path: Path, form: LogFormat, needs_duration: bool) -> None:
+        self.path, self.form = path, form
+        self.paths = _files_in(path) if path.is_dir() else [path]
+        # In a folder, a file that is no log matters only if an input has its name.
+        self._unreadable: dict[str, EdgeError] = {}
+        self._by_name: dict[str, tuple[LogFile, list[Trial]]] = {}
+        self.logs: list[LogFile] = []
+        for file in self.paths:
+            try:
+                self.logs.append(LogFile(file, form, needs_duration))
+            except EdgeError as error:
+                if file == path:
+                    raise
+                self._unreadable[str(file.relative_to(path))] = error
+        if not self.logs:
+            raise next(iter(self._unreadable.values()), EdgeError(f"{path} holds no .csv, .tsv or .txt log."))
+        for log in self.logs:
+            named = _by_source(log) if log.path == path else {str(log.path.relative_to(path)): log.trials}
+            self._by_name |= {name: (log, trials) for name, trials in named.items()}
+        self.types = _column_types(self.logs)
+        self._used: set[str] = set()
+        self._matched_among = 0
+        self._names_of: dict[str, list[str]] = {}
+
+    def trials_of(self, source: str, sources: Collection[str]) -> tuple[LogFile, list[Trial]]:
+        """The log of `source` and its trials there. `sources` are all the inputs that are known so far."""
+        log = self.logs[0]
+        if log.path == self.path and not log.source_column:
+            if len(sources) == 1 and len(self._by_name) == 1:
+                self._used.update(self._by_name)
+                return log, log.trials
+            if not log.participant_column:
+                raise UsageError(
+                    f"{self.path} does not say which of the {len(sources)} inputs each trial is in. Give it "
+                    "a `source` column, or give --events a folder of logs that are named like the inputs."
+                )
+        names = self._match(sources).get(source, [])
+        self._used.update(names)
+        readable = [name for name in names if name in self._by_name]
+        if names and not readable:
+            raise self._unreadable[names[0]]
+        if not names:
+            known = listed(map(repr, self._by_name))
+            raise EdgeError(f"{source} has no trials: nothing in {self.path} is named like it, only {known}.")
+        if self.path.is_dir() and len(readable) > 1:
+            raise EdgeError(
+                f"{source} fits several logs: {listed(readable)}. Keep one, or name it like the input."
+            )
+        trials = [trial for name in readable for trial in self._by_name[name][1]]
+        return self._by_name[readable[0]][0], sorted(trials, key=lambda trial: (trial.onset, trial.line))
+
+    def values(self, log: LogFile, trial: Trial) -> Row:
+        """The trial's cells in their columns' types."""
+        return {name: _value(log.table, cell, self.types[name]) for name, cell in trial.columns.items()}
+
+    def name_unused(self, say: Callable[[str], None]) -> None:
+        if unused := [name for name in self._by_name if name not in self._used]:
+            say(f"No input matches {listed(map(repr, unused))} in {self.path}, so those trials are left out.")
+
+    def _match(self, sources: Collection[str]) -> dict[str, list[str]]:
+        if self._matched_among != len(sources):
+            self._matched_among, self._names_of = len(sources), defaultdict(list)
+            for name in (*self._by_name, *self._unreadable):
+                for source in best_matches(name, sources):
+                    self._names_of[source].append(name)
+        return self._names_of
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES)
+    return sorted(
+        path for path in files if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def _by_source(log: LogFile) -> dict[str, list[Trial]]:
+    column = log.source_column or log.participant_column
+    named: dict[str, list[Trial]] = defaultdict(list)
+    for trial in log.trials:
+        named[trial.columns[column] if column else ""].append(trial)
+    if "" in named and len(named) > 1:
+        lines = listed(sorted(trial.line for trial in named[""]))
+        raise EdgeError(f"{log.path} has no {column} on line {lines}. Fill it in on every trial.")
+    return named
+
+
+def _column_types(logs: Sequence[LogFile]) -> dict[str, type]:
+    kinds: dict[str, set[type]] = defaultdict(set)
+    for log in logs:
+        for name in log.table.columns:
+            cells = {trial.columns[name] for trial in log.trials}
+            kinds[name] |= {_cell_type(log.table, cell) for cell in cells if not is_blank(cell)}
+    return {
+        name: next((kind for kind in (str, float, int) if kind in seen), str) for name, seen in kinds.items()
+    }
+
+
+def _cell_type(table: Table, cell: str) -> type:
+    try:
+        table.number(cell)
+    except ValueError:
+        return str
+    return str if _IS_A_CODE.fullmatch(cell) else int if _WHOLE.fullmatch(cell) else float
+
+
+def _value(table: Table, cell: str, kind: type) -> object:
+    if kind is str:
+        return None if cell in ("", "n/a") else cell  # "none" may well be a condition
+    return None if is_blank(cell) else kind(table.number(cell))
