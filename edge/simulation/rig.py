@@ -8,22 +8,26 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from edge.capture.rig import CAMERAS, Rig, load_rig
-from edge.errors import EdgeError
+from edge.errors import EdgeError, UsageError, unknown
 from edge.messages import Frame, ImuSample
 from edge.recording.reader import Recording
+from edge.simulation.devices.boards import BOARDS, board_lines
 from edge.simulation.head import build_head
 from edge.simulation.pictures import find_portrait
 from edge.simulation.take import FPS, SimulatedTake, Staging, razor_line, time_of
 
 if TYPE_CHECKING:
-    from edge.simulation.devices import Device
+    from edge.simulation.devices.device import Device, Loop
 
 FULL_HD = (1920, 1080)
+_SMOOTHING = 1e-4  # takes the noise out of recorded angles, which a rate would magnify
 
 Messages = Iterable[Frame | ImuSample]
 
@@ -50,20 +54,29 @@ def simulated_bench(
     size: tuple[int, int] = Staging.size,
     motions: Sequence[str] = ("yaw", "diagonal"),
     models: str | Path | None = None,
+    cameras: str = "plain",
+    imu: str = "plain",
 ) -> Iterator[Bench]:
     """Loop `recordings`, or else one take of scikit-image's astronaut for each of `motions`.
 
+    `cameras` may be "logitech", and `imu` one of BOARDS, to get those devices' own formats and flaws.
     Every frame is rendered beforehand and kept in memory, so playing costs little more than the writes.
     """
     if os.name != "posix":
         raise EdgeError("The simulated rig needs named pipes and a pseudo-terminal, which Windows lacks.")
-    from edge.simulation.devices import Loop, PipeCamera, TerminalImu
+    from edge.simulation.devices.camera import PipeCamera, as_logitech
+    from edge.simulation.devices.device import Loop
 
+    for kind, name, valid in (("camera", cameras, ["plain", "logitech"]), ("IMU", imu, ["plain", *BOARDS])):
+        if name not in valid:
+            raise UsageError(unknown(kind, name, valid))
     takes = map(_recorded, recordings) if recordings else _astronaut(Staging(size), motions, models)
     loops: dict[str, Loop] = defaultdict(Loop)
     for take in takes:
         sent, seconds = _by_device(take)
         for name in (*CAMERAS, "imu"):
+            if name != "imu" and cameras == "logitech":
+                sent[name] = [(at, as_logitech(jpeg)) for at, jpeg in sent[name]]
             loops[name].extend(sent[name], seconds)
 
     with ExitStack() as running:
@@ -72,7 +85,8 @@ def simulated_bench(
         start, stop, tables = time.monotonic(), threading.Event(), []
         for name, loop in loops.items():
             if loop.items:
-                device = devices[name] = (TerminalImu if name == "imu" else PipeCamera)(folder / name, loop)
+                path = folder / name
+                device = devices[name] = _imu(path, loop, imu) if name == "imu" else PipeCamera(path, loop)
                 running.callback(device.unplug)
                 player = threading.Thread(target=device.play, args=(start, stop), name=name, daemon=True)
                 player.start()
@@ -83,6 +97,23 @@ def simulated_bench(
         config = folder / "rig.toml"
         config.write_text("\n".join(tables), encoding="utf-8")
         yield Bench(load_rig(config), config, devices)
+
+
+def _imu(path: Path, loop: Loop, name: str) -> Device:
+    """The named board, on a head that moves as the Razor-AHRS lines of `loop` say."""
+    from scipy.interpolate import make_smoothing_spline
+
+    from edge.simulation.devices.imu import FACTORY_MENU, RestartingImu, TerminalImu
+
+    if name == "plain":
+        return TerminalImu(path, loop)
+    printed = dict(loop.items)
+    times = sorted(printed)
+    angles = np.array([printed[at].partition(b"=")[2].split(b",") for at in times], float)
+    motion = make_smoothing_spline(times, angles * (-1, 1, -1), lam=_SMOOTHING)
+    lines = [(at, f"{line}\r\n".encode()) for at, line in board_lines(BOARDS[name], motion, loop.seconds)]
+    still = [f"{line}\r\n".encode() for _, line in board_lines(BOARDS[name], lambda _: motion(0), 10)]
+    return RestartingImu(path, replace(loop, items=lines), still, FACTORY_MENU if name == "factory" else b"")
 
 
 def _astronaut(staging: Staging, motions: Sequence[str], models: str | Path | None) -> Iterator[Messages]:

@@ -14,7 +14,7 @@ from edge.capture.device import DeviceLost
 from edge.capture.imu import driver
 from edge.capture.imu.driver import open_imu
 from edge.capture.rig import ImuSettings
-from tests.support.imu_boards import EXAMPLES, head, lines
+from tests.support.imu_boards import EXAMPLES, FINE_SENSORS, head, lines
 
 MENU = b"\n\n\r9DOF IMU Firmware v23 \n\r==========================\n\r[4]Raw Output\n\r[?]Help\n\r"
 BANNER = b"Artemis OpenLog v2.5\r\nSD card offline\r\nIMU online\r\n!ERR: reading gyroscope\r\n"
@@ -81,7 +81,7 @@ def test_each_firmware_is_recognised_through_banners_and_noise_and_is_sent_nothi
 
 @pytest.mark.parametrize("firmware", ["m0", "artemis"])
 def test_a_raw_stream_fuses_to_the_true_angles_and_zero_moves_the_rest(board, firmware):
-    sent = list(lines(firmware, 4.5))
+    sent = list(lines(firmware, 4.5, **FINE_SENSORS))
     truth = {line: head(at) for at, line in sent}
     with open_imu(board.settings, 0) as imu:
         assert imu.zero() is None
@@ -92,13 +92,40 @@ def test_a_raw_stream_fuses_to_the_true_angles_and_zero_moves_the_rest(board, fi
     assert (after.yaw, after.pitch, after.roll) == pytest.approx((0, 0, 0), abs=1e-3)
 
 
-def test_only_the_factory_menu_is_answered(board):
+def test_only_a_factory_board_that_waits_at_its_menu_is_answered(board, monkeypatch):
+    monkeypatch.setattr(driver, "MENU_WAIT", 0)
+    for sent, firmware, answer in [
+        (MENU, "factory", b"\x1a"),
+        (MENU + text(lines("factory", 0.1)), "factory", b""),
+        (text(lines("m0", 0.1)) + MENU, "m0", b""),
+    ]:
+        with open_imu(board.settings, 0) as imu:
+            board.send(imu, sent)
+            imu.read()
+            imu.read()
+            assert (imu.firmware, board.received()) == (firmware, answer)
+
+
+def test_a_factory_board_is_given_time_to_blink_after_its_self_test(board, monkeypatch):
     with open_imu(board.settings, 0) as imu:
-        board.send(imu, MENU)
-        assert (imu.firmware, board.received()) == ("factory", b"\x1a")
+        board.send(imu, b"ITG: GOOD\r\n\rHMC: GOOD\r\n\rADXL: GOOD\r\n\r")
+        monkeypatch.setattr(driver, "START_UP", 0)
+        assert imu.read() == []
+        monkeypatch.setattr(driver, "BLINKING", 0)
+        with pytest.raises(DeviceLost):
+            imu.read()
+
+
+@pytest.mark.parametrize(("limit", "clipped"), [(250.13, True), (500.26, False)])
+def test_a_clipped_gyroscope_is_reported_until_the_next_zeroing(board, limit, clipped):
+    def jerk(seconds):
+        return np.array([3 * head(seconds)[0], 0, 0])
+
     with open_imu(board.settings, 0) as imu:
-        board.send(imu, text(lines("m0", 0.1)) + MENU)
-        assert (imu.firmware, board.received()) == ("m0", b"")
+        board.send(imu, text(lines("artemis", 8, motion=jerk, gyro_limit=limit)))
+        assert ("faster than its limit of 250°/s" in imu.warning) if clipped else imu.warning is None
+        imu.zero()
+        assert imu.warning is None
 
 
 def test_the_baud_rate_is_found_by_listening(board):

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from edge.capture.imu.lines import MAX_LINE_BYTES, LineSplitter, Parser
 from edge.capture.imu.orientation import Orientation
-from tests.support.imu_boards import EXAMPLES, RATES, follow, head, lines
+from edge.simulation.devices.boards import BOARDS
+from tests.support.imu_boards import EXAMPLES, FINE_SENSORS, follow, head, lines
 
 
 def worst_error(poses, motion=head):
@@ -53,12 +54,41 @@ def test_signs_are_those_that_the_fixed_camera_sees(line, pose):
     assert follow("razor-ahrs", enumerate(["#YPR=170.00,0.00,0.00", line]))[1][1] == pytest.approx(pose)
 
 
-@pytest.mark.parametrize("firmware", RATES)
+@pytest.mark.parametrize("firmware", BOARDS)
 @pytest.mark.parametrize(("mount", "forward"), [((0, 0, 0), "x"), ((0, 0, 180), "x"), ((0, 70, 0), "z")])
 def test_a_stream_gives_the_true_angles_within_three_degrees(firmware, mount, forward):
     flipped = firmware in ("razor-ahrs", "ros") and forward == "z"
-    poses = follow(firmware, lines(firmware, 9, mount), "-z" if flipped else forward)
+    poses = follow(firmware, lines(firmware, 9, mount, **FINE_SENSORS), "-z" if flipped else forward)
     assert poses[0][0] < 1 and worst_error(poses) < 3
+
+
+@pytest.mark.parametrize("flat", [185, 200, 210, 319])
+def test_a_factory_board_whose_accelerometer_is_far_off_starts_and_reads_true(flat):
+    def nod(seconds):
+        return np.array([0, 12.5 * (1 - np.cos(np.pi * np.clip(seconds - 2, 0, 1))), 0])
+
+    poses = follow("factory", lines("factory", 10, motion=nod, offset=(0, 0, flat / 256 - 1)))
+    assert poses[0][0] < 1 and worst_error(poses, nod) < 2
+
+
+def test_a_stock_artemis_learns_its_bias_through_its_noise():
+    runs = [follow("artemis", lines("artemis", 60, seed=seed, bias=(1, -1, 2))) for seed in range(5)]
+    assert np.median([worst_error(poses) for poses in runs]) < 8  # the bias alone would add up to 120
+
+
+@pytest.mark.parametrize("bias", [(0, 0, 9), (25, -30, 38)])
+def test_a_large_bias_is_learnt(bias):
+    assert worst_error(follow("factory", lines("factory", 16, bias=bias))) < 3
+
+
+def test_the_drift_before_the_first_still_moment_is_taken_back():
+    def late_rest(seconds):
+        return head(seconds + 3)
+
+    poses = follow("factory", lines("factory", 8, motion=late_rest, bias=(0, 0, 9)))
+    assert poses[-1][1][0] - poses[0][1][0] == pytest.approx(
+        late_rest(poses[-1][0])[0] - late_rest(poses[0][0])[0], abs=6
+    )
 
 
 def test_a_sideways_board_needs_its_forward_axis():

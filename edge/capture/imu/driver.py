@@ -1,9 +1,10 @@
 """The Razor IMU on a serial port.
 
 One firmware's commands change another's saved settings, so the driver listens. The only byte that it ever
-writes is Ctrl-Z, to the factory firmware's menu.
+writes is Ctrl-Z, when the factory firmware waits at its menu.
 """
 
+import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -12,13 +13,25 @@ from typing import Self
 import serial
 
 from edge.capture.device import SILENCE, DeviceLost, why_closed
-from edge.capture.imu.lines import FACTORY_MENU, MAX_LINE_BYTES, LineSplitter, Parser, Reading
+from edge.capture.imu.lines import (
+    FACTORY_MENU,
+    FACTORY_SELF_TEST,
+    GYRO_LIMITS,
+    MAX_LINE_BYTES,
+    LineSplitter,
+    Parser,
+    Reading,
+)
 from edge.capture.imu.orientation import Orientation
 from edge.capture.rig import ImuSettings
 from edge.messages import ImuSample
 
 # Opening the port resets most boards, and the slowest takes 5 s to boot.
 START_UP = 8.0
+# After its self-test, the factory firmware blinks for this many seconds more.
+BLINKING = 9.0
+# It prints its menu even with autorun on, which Ctrl-Z would turn off. So wait this long for readings first.
+MENU_WAIT = 0.5
 # A reading that has not changed for SILENCE gives no samples. Opening the port again costs a reboot and the
 # heading, so that waits until no live sensor's last digit could have stood still: this many seconds.
 FROZEN = 5.0
@@ -32,10 +45,14 @@ _WAIT = 0.05
 
 
 class Imu:
-    """`firmware` is None until recognised, then factory, razor-ahrs, ros, m0 or artemis."""
+    """`firmware` is None until recognised, then factory, razor-ahrs, ros, m0 or artemis.
+
+    `warning` is None, or says why the angles cannot be trusted until the next zeroing.
+    """
 
     def __init__(self, settings: ImuSettings, origin: float, rest: Sequence[float] | None = None) -> None:
         self.firmware: str | None = None
+        self.warning: str | None = None
         self.orientation = Orientation(settings.forward, rest)
         self._settings, self._origin = settings, origin
         self._lines, self._parser = LineSplitter(), Parser()
@@ -44,6 +61,9 @@ class Imu:
         self._arrivals: deque[float] = deque(maxlen=MAX_LINES_PER_SECOND + 1)
         self._noise = self._noise_at_this_rate = 0
         self._last_line = ""
+        self._menu_heard: float | None = None
+        self._blinks = False
+        self._fastest = 0.0
         baud = settings.baud or _USUAL_BAUD_RATES[0]
         try:
             self._port = serial.Serial(
@@ -60,6 +80,7 @@ class Imu:
 
     def zero(self) -> list[float] | None:
         """Make the present pose the resting one. With no sample yet, the first will be."""
+        self.warning = None
         return self.orientation.zero()
 
     def read(self) -> list[ImuSample]:
@@ -70,6 +91,9 @@ class Imu:
             now = time.monotonic()
             readings = [(line, found) for line in self._lines.feed(chunk) if (found := self._hear(line, now))]
             self._follow_baud(chunk)
+            if not chunk and self._menu_heard and now - self._menu_heard > MENU_WAIT:
+                self._menu_heard = None
+                self._port.write(_AUTORUN)
         except DeviceLost:
             raise
         except Exception as error:
@@ -78,6 +102,7 @@ class Imu:
         for index, (line, reading) in enumerate(readings, 1 - len(readings)):
             if line != self._last_line:
                 self._changed, self._last_line = now, line
+            self._watch_gyroscope(reading)
             if now - self._changed > SILENCE:
                 continue
             if pose := self.orientation.step(reading, (now - self._heard) / len(readings)):
@@ -88,6 +113,17 @@ class Imu:
         if problem := self._problem(now):
             raise DeviceLost(f"The IMU on {self._settings.port} {problem}")
         return samples
+
+    def _watch_gyroscope(self, reading: Reading) -> None:
+        """Users choose its range, so a reading is clipped if it is at a limit that none has passed."""
+        rate = max(map(abs, reading.gyro or (0,)))
+        self._fastest = max(self._fastest, rate)
+        for limit in GYRO_LIMITS:
+            if all(math.isclose(seen, limit, rel_tol=0.002) for seen in (rate, self._fastest)):
+                self.warning = (
+                    f"The IMU on {self._settings.port} turned faster than its limit of {limit:.0f}°/s, so "
+                    "its angles are off. Zero it again, and widen the gyroscope's range in the board's menu."
+                )
 
     def _follow_baud(self, chunk: bytes) -> None:
         """At the wrong rate, text arrives as bytes that are not text."""
@@ -105,11 +141,11 @@ class Imu:
                 f"{self._settings.port} sends over the limit of {MAX_LINES_PER_SECOND} lines a second."
             )
         if line.startswith(FACTORY_MENU) and self.firmware in (None, "factory"):
-            self.firmware = "factory"
-            self._port.write(_AUTORUN)
+            self.firmware, self._menu_heard = "factory", now
+        self._blinks |= line.startswith(FACTORY_SELF_TEST)
         if not (reading := self._parser.parse(line)):
             return None
-        self._noise_at_this_rate = 0
+        self._noise_at_this_rate, self._menu_heard = 0, None
         layout = (reading.firmware, reading.columns)
         self._layouts.append(layout)
         if not self._layout and self._layouts.count(layout) == _AGREEING_LINES:
@@ -122,7 +158,7 @@ class Imu:
             return self._too_long() or "stopped sending."
         if working:
             return "is frozen on one reading." if now - self._changed > FROZEN else None
-        if now - self._opened < START_UP:
+        if now - self._opened < START_UP + (BLINKING if self._blinks else 0):
             return None
         if self._layout:
             return "shows no calm moment. Hold it still, and turn its accelerometer and gyroscope columns on."

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 MAX_LINE_BYTES = 1024
 FACTORY_MENU = "9DOF IMU Firmware"
+FACTORY_SELF_TEST = "ITG: "
+# What a gyroscope reads at the end of each of its ranges, in degrees a second.
+GYRO_LIMITS = (250.13, 500.26, 999.0, 1998.0, 32767 / 14.375)
 
 Vector = tuple[float, ...]
 

@@ -1,19 +1,14 @@
-"""Devices in software: a camera that is a named pipe, and an IMU that is a pseudo-terminal."""
+"""What the simulated devices share: they play a loop in real time, and can be made to fail."""
 
-import os
-import select
 import threading
 import time
-import tty
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-_TOO_LATE = 0.1  # seconds: a device does not catch up on what it missed
-_READER_STALLED = 0.2
+TOO_LATE = 0.1  # seconds: a device does not catch up on what it missed
 
 
 @dataclass
@@ -74,7 +69,7 @@ class Device(ABC):
                     return
                 with self._lock:
                     held = held if self._state == "frozen" else content
-                    if wait > -_TOO_LATE and self._state in ("working", "frozen"):
+                    if wait > -TOO_LATE and self._state in ("working", "frozen"):
                         self.sent += self._send(held, at)
 
     @abstractmethod
@@ -85,54 +80,3 @@ class Device(ABC):
 
     @abstractmethod
     def _send(self, content: bytes, at: float) -> bool: ...
-
-
-class PipeCamera(Device):
-    """Bare JPEGs back to back, as `rpicam-vid` writes them."""
-
-    _pipe: int | None = None
-
-    def _connect(self) -> None:
-        os.mkfifo(self.path, 0o600)
-
-    def _disconnect(self) -> None:
-        if self._pipe is not None:
-            os.close(self._pipe)
-        self._pipe = None
-
-    def _send(self, content: bytes, at: float) -> bool:
-        left = memoryview(content)
-        try:
-            if self._pipe is None:
-                self._pipe = os.open(self.path, os.O_WRONLY | os.O_NONBLOCK)
-            while left and select.select([], [self._pipe], [], _READER_STALLED)[1]:
-                left = left[os.write(self._pipe, left) :]
-        except OSError:  # nobody is reading
-            self._disconnect()
-        return not left
-
-
-class TerminalImu(Device):
-    """The driver takes its first sample for the resting pose, so this board finishes booting at rest."""
-
-    _booted = False
-
-    def _connect(self) -> None:
-        self._board, port = os.openpty()
-        tty.setraw(port)
-        self.path.symlink_to(os.ttyname(port))
-        os.close(port)
-        os.set_blocking(self._board, False)
-        self._hang_up = select.poll()
-        self._hang_up.register(self._board, select.POLLHUP)
-
-    def _disconnect(self) -> None:
-        os.close(self._board)
-
-    def _send(self, content: bytes, at: float) -> bool:
-        if any(events & select.POLLHUP for _, events in self._hang_up.poll(0)):
-            return False  # nobody has the port open
-        self._booted |= any(0 <= at - rest < _TOO_LATE for rest in self.loop.rests)
-        with suppress(OSError):
-            return self._booted and os.write(self._board, content) == len(content)
-        return False

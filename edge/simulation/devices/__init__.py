@@ -1,0 +1,1 @@
+"""Devices in software, with the faults that real ones have."""
