@@ -14,7 +14,6 @@ from edge.support.regular_files import require_regular
 
 __all__ = ["find_inputs", "is_image", "is_recording", "open_input", "read_image"]
 
-# HEIC cannot be read. It is listed so that a folder from a phone gives errors, and not silence.
 IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".jp2"),
     *(".pgm", ".ppm", ".pnm", ".heic", ".heif"),
@@ -56,10 +55,19 @@ def find_inputs(
         if not given:
             raise UsageError("An input's name is empty.")
         found = list(_search(given, fps, frozenset())) if os.path.isdir(given) else []
-        for name in found or [given]:
+        for name in map(_first_part, found or [given]):
             printable = os.fsencode(name).decode(errors="backslashreplace")
             inputs.append(Input(printable, Path(name).absolute(), fps, start, end))
     return list(dict.fromkeys(inputs))
+
+
+def _first_part(name: str) -> str:
+    """The files of one recording are one input, under the name of the first."""
+    if not is_recording(Path(name)):
+        return name
+    from edge.recording.parts import first_part
+
+    return name.removesuffix(Path(name).name) + first_part(Path(name)).name
 
 
 def _check_part(start: float | None, end: float | None) -> None:
@@ -99,25 +107,18 @@ def _open_recording(found: Input) -> Stream:
 
     recording = Recording(found.path, found.source)
     header = recording.header
-    start, end = found.span
-
-    def read_part() -> Iterator[Frame | ImuSample | Control]:
-        last = None
-        given = False
-        for message in recording.messages():
-            if not isinstance(message, Frame):
-                yield message
-            elif message.stamp.time >= end:
-                last = None
-                break
-            elif (last := message.stamp.time) >= start:
-                given = True
-                yield message
-        if not given:
-            raise found.nothing_in_part(last)
-
     if found.is_whole:
         return Stream(recording.messages, header.cameras, recording.frames, None, header.origin, header.imu)
+
+    def read_part() -> Iterator[Frame | ImuSample | Control]:
+        frames = 0
+        for message in recording.messages(found.start, found.end):
+            frames += isinstance(message, Frame)
+            yield message
+        if not frames:
+            first, last = recording.span
+            raise EdgeError(f"{found.nothing_in_part()} Its times run from {first:.2f} to {last:.2f} s.")
+
     return Stream(read_part, header.cameras, None, None, header.origin, header.imu)
 
 

@@ -1,5 +1,6 @@
 """rig.toml: which devices the rig has. hardware/rig.toml is an example."""
 
+import os
 import re
 import sys
 import tomllib
@@ -9,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from edge.capture.device import CAMERA_LINKS, SERIAL_LINKS, stable_name
-from edge.errors import UsageError, unknown
+from edge.errors import EdgeError, UsageError, unknown
+from edge.support.regular_files import require_regular
 
 CAMERAS = ("helmet", "fixed")
 DRIVERS = ("auto", "uvc", "rpicam", "opencv", "stream")
@@ -80,6 +82,8 @@ def camera_source(source: str) -> CameraSettings | None:
 
 def load_rig(path: str | Path) -> Rig:
     try:
+        if os.path.exists(path):
+            require_regular(path)
         with open(path, encoding="utf-8-sig") as file:
             text = file.read(_MAX_BYTES + 1)
         if len(text) > _MAX_BYTES:
@@ -97,6 +101,8 @@ def load_rig(path: str | Path) -> Rig:
         raise UsageError(": ".join([f"{path} is not valid TOML", str(error), *lines])) from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
+    except EdgeError as error:
+        raise UsageError(f"Cannot read {path}: {error}") from None
 
 
 def _rig(document: dict[str, Any]) -> Rig:

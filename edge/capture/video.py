@@ -85,7 +85,10 @@ class _Video:
 
     def frames(self, seek: bool) -> Iterator[Frame]:
         source, (start, end) = self._found.source, self._found.span
-        self.stream.codec_context.thread_type = "AUTO"
+        codec = self.stream.codec_context
+        codec.thread_type = "AUTO"
+        if codec.name == "mjpeg":  # or a frame that lost a USB packet would pass for sound
+            codec.options = {"err_detect": "explode"}
         pictures = self._decoded_from(start) if seek and start > 0 else self._decoded(self._packets())
         timeline, upright = self._timeline, None
         for decoded, timestamp in pictures:
@@ -152,6 +155,8 @@ class _Video:
             except av.FFmpegError:
                 self._damaged |= counted
                 self._timeline.lost += counted
+                if counted and avi_timestamps:
+                    heapq.heappop(avi_timestamps)
                 continue
             for picture in pictures:
                 if picture.pts != seeking.WARM_UP:

@@ -9,17 +9,14 @@ import numpy as np
 from edge.errors import EdgeError
 from edge.messages import Array, Frame
 from edge.settings import MAX_PIXELS
-from edge.support.jpeg import jpeg_size, top_of
+from edge.support.jpeg import jpeg_size
+from edge.support.jpeg_decoding import STEPS, Jpeg
 
-_DECODE_FLAGS = {
-    1: cv2.IMREAD_GRAYSCALE,
-    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
-    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
-    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
-}
 _BLOCK = 16  # rows that a JPEG stores together
 _CROP_FACE_SIZE = 176  # a crop is halved until the face is no larger than this
 _CROP_MARGIN = 0.15
+# Sensor noise varies a JPEG's length by about half of this, times the square root of the length.
+_USUAL_CHANGE = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,34 +63,44 @@ def frame_size(frame: Frame) -> tuple[int, int]:
     return size[0], size[1]
 
 
+class LengthWatch:
+    """Whether a camera's JPEGs keep their length. One that lost a USB packet is suddenly shorter."""
+
+    def __init__(self) -> None:
+        self._length = self._steady_frames = 0
+
+    def is_steady(self, frame: Frame) -> bool:
+        length = len(frame.jpeg or b"")
+        usual = abs(length - self._length) <= _USUAL_CHANGE * math.sqrt(length)
+        self._length, self._steady_frames = length, self._steady_frames + 1 if usual else 0
+        return self._steady_frames >= 2  # while lengths jump about, a gain could hide a loss
+
+
 class Picture:
     """`spare` is how many times smaller the frame could be and still serve.
 
     A JPEG is decoded only down to the row `wanted`, and again whole if more turns out to be needed. Only the
     networks want its `colour`, and they do nearly as well without, so it is never decoded again for that.
+    Without restart markers, lost bytes show only in the last row, so such a JPEG is decoded whole unless a
+    LengthWatch finds it `steady`.
     """
 
-    def __init__(self, frame: Frame, spare: float, wanted: float = math.inf, colour: bool = True) -> None:
-        self._jpeg, self._step, self._rows = frame.jpeg or b"", 1, math.inf
+    def __init__(
+        self, frame: Frame, spare: float, wanted: float = math.inf, colour: bool = True, steady: bool = False
+    ) -> None:
+        self._step, self._rows = 1, math.inf
         if frame.pixels is not None:
             self._pixels = np.ascontiguousarray(frame.pixels)
         else:
-            self._step = max(step for step in _DECODE_FLAGS if step <= max(spare, 1))
-            self._flags = _DECODE_FLAGS[self._step] | cv2.IMREAD_IGNORE_ORIENTATION
-            self._flags |= cv2.IMREAD_COLOR if colour else 0
-            self._decode(wanted)
+            self._jpeg, self._colour = Jpeg(frame.jpeg or b""), colour
+            self._step = max(step for step in STEPS if step <= max(spare, 1))
+            self._decode(wanted if steady or self._jpeg.has_restarts else math.inf)
 
     def _decode(self, rows: float) -> None:
-        jpeg = (
-            self._jpeg if rows == math.inf else top_of(self._jpeg, (int(max(rows, 0)) // _BLOCK + 2) * _BLOCK)
-        )
-        pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), self._flags)
-        if pixels is not None:
-            self._pixels, self._rows = pixels, math.inf if jpeg is self._jpeg else rows
-        elif rows < math.inf:
-            self._decode(math.inf)
-        else:
-            raise EdgeError("the JPEG is damaged")
+        # A further block, because the colour of a row depends on the rows below it.
+        decoded = rows if rows == math.inf else (max(rows, 0) // _BLOCK + 2) * _BLOCK
+        self._pixels = self._jpeg.decode(self._step, self._colour, decoded)
+        self._rows = math.inf if len(self._pixels) * self._step >= self._jpeg.header.height else rows
 
     def _reach(self, row: float) -> None:
         if row > self._rows:

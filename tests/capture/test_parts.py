@@ -112,8 +112,15 @@ def test_parts_of_a_folder_of_frames_and_of_a_recording(tmp_path, frames):
     assert len(read(tmp_path / "0.png", start=5)) == 1  # a photo has no time
     recording = write_recording(tmp_path / "r.mcap", session([jpeg(pixels) for pixels in frames[:8]]))
     assert_parts_are_as_in_the_whole(recording)
-    with pytest.raises(EdgeError, match=r"no frame from --start 99: its last frame is at 34\.04 s"):
+    with pytest.raises(EdgeError, match=r"no frame from --start 99\. Its times run from 33\.33 to 34\.04 s"):
         read(recording, 99)
+
+
+def test_the_files_of_one_recording_are_one_input(tmp_path, frames):
+    first = write_recording(tmp_path / "r.mcap", session([jpeg(frames[0])]))
+    second = write_recording(tmp_path / "r.2.mcap", session([jpeg(frames[1])], start=50, first=2000))
+    for given in ([tmp_path], [second], [first, second]):
+        assert [found.source for found in find_inputs(given)] == [str(first)]
 
 
 def test_a_part_that_holds_nothing_is_named(master):

@@ -4,6 +4,7 @@ import json
 import struct
 import subprocess
 import zlib
+from pathlib import Path
 
 import av
 import cv2
@@ -15,6 +16,7 @@ from edge.capture.files import find_inputs, open_input, read_image
 from edge.errors import EdgeError, UsageError
 from edge.offline.analysis import run_inputs
 from edge.pipeline import Pipeline
+from edge.simulation.devices.camera import as_logitech, without_packet
 from tests.support.media import (
     difference,
     ffmpeg,
@@ -25,6 +27,8 @@ from tests.support.media import (
     write_video,
 )
 
+# The first of `gliding`'s frames as an iPhone stores a portrait: on its side, and in a grid of tiles.
+TILED_HEIC = Path(__file__).with_name("turned-tiles.heic")
 H264 = "-c:v libx264 -preset veryfast -crf 14 -pix_fmt yuv420p"
 B_FRAMES = f"{H264} -x264-params bframes=3:b-adapt=0"
 UNEVEN = "-vf settb=1/1000,setpts=N*40+N*N*3+mod(N\\,3)*7 -vsync passthrough -enc_time_base 1/1000"
@@ -277,6 +281,31 @@ def test_image_kinds(name, tmp_path, analyse, frames):
     assert_like_twin(rows, analyse(tmp_path / "clean.png")[1])
 
 
+@pytest.mark.parametrize("name", ["IMG_0001.HEIC", "renamed by a messenger.jpg"])
+def test_an_iphones_photo_is_put_together_and_turned_upright(name, tmp_path, analyse, frames, twin):
+    (pixels,), rows, error = analyse(TILED_HEIC.copy(tmp_path / name))
+    assert error is None
+    assert difference(pixels, frames[0]) < 3
+    assert_like_twin(rows, twin[:1])
+
+
+def test_a_real_heic_photo(data, analyse):
+    _, (row,), _ = analyse(data.parent / "cases/phone.HEIC")
+    assert (row["status"], row["expression"]) == ("ok", "happiness")
+
+
+@needs_ffmpeg
+def test_a_video_of_a_logitech_camera_is_sound_but_for_the_frame_that_lost_a_packet(
+    tmp_path, analyse, frames
+):
+    jpegs = [as_logitech(jpeg(pixels)) for pixels in frames]
+    jpegs[5] = without_packet(jpegs[5])
+    (tmp_path / "camera.mjpeg").write_bytes(b"".join(jpegs))
+    _, rows, error = analyse(ffmpeg(tmp_path / "camera.mjpeg", "-c copy", tmp_path / "camera.avi"))
+    assert [row["frame"] for row in rows if row["status"] == "ok"] == [0, 1, 2, 3, 4, 6, 7, 8, 9, 10, 11]
+    assert "damaged" in error
+
+
 def test_sixteen_bit_colour_and_what_alpha_hides(tmp_path, frames):
     deep = cv2.cvtColor(frames[0], cv2.COLOR_BGR2BGRA).astype(np.uint16) * 257
     deep[:10, :, 3] = 0
@@ -341,7 +370,10 @@ UNREADABLE = {
     "cut.jpg": (lambda pixels: jpeg(pixels)[:9000], "truncated"),
     "cut.png": (lambda pixels: cv2.imencode(".png", pixels)[1].tobytes()[:9000], "truncated"),
     "empty.jpg": (lambda _: b"", "damaged"),
-    "phone.heic": (lambda _: b"\0\0\0\x18ftypheic" + bytes(99), "none of JPEG, PNG"),
+    "holed.jpg": (lambda pixels: without_packet(jpeg(pixels)), "damaged"),
+    "words.png": (lambda _: b"some notes\n", "none of JPEG, PNG"),
+    "phone.heic": (lambda _: b"\0\0\0\x18ftypheic" + bytes(99), "damaged"),
+    "cut.heic": (lambda _: TILED_HEIC.read_bytes()[:-3000], "truncated"),
     "empty.mp4": (lambda _: b"", "damaged, unfinished or not a video"),
     "notes.txt": (lambda _: b"some notes\n" * 999, "holds no video"),
     "text.mcap": (lambda _: b"some notes\n", "not a recording"),

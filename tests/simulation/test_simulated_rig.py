@@ -7,7 +7,10 @@ import pytest
 from edge.capture.cameras.camera import open_camera
 from edge.capture.device import DeviceLost
 from edge.capture.imu.driver import open_imu
+from edge.messages import Frame, ImuSample, Stamp
+from edge.pipeline import Pipeline
 from edge.simulation.rig import simulated_bench
+from tests.support.media import time_of, write_recording
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +61,38 @@ def test_a_fault_reaches_the_driver_and_ends(bench, name, fault):
     bench.devices[name].replug()
     with open_device(bench, name) as device:
         until(device.read)
+
+
+@pytest.fixture(scope="module")
+def flawed(bench, tmp_path_factory):
+    """The same take on Logitech cameras and a factory IMU."""
+    loops = {name: device.loop.items for name, device in bench.devices.items()}
+    messages = [Frame(Stamp("", "fixed", n, at), jpeg) for n, (at, jpeg) in enumerate(loops["fixed"])]
+    messages += [ImuSample(at, -float(line[5:].split(b",")[0]), 0, 0) for at, line in loops["imu"]]
+    take = write_recording(tmp_path_factory.mktemp("take") / "take.mcap", sorted(messages, key=time_of))
+    with simulated_bench([take], cameras="logitech", imu="factory") as running:
+        yield running
+
+
+def test_a_logitech_cameras_frames_are_read_in_silence_and_one_that_lost_a_packet_is_an_error(flawed, capfd):
+    pipeline = Pipeline()
+    with open_device(flawed, "fixed") as camera:
+        jpegs = [camera.read()[0] for _ in range(5)]
+        whole = {jpeg for _, jpeg in flawed.devices["fixed"].loop.items}
+        assert set(jpegs) <= whole
+        while jpegs[-1] in whole:
+            flawed.devices["fixed"].lose_packet()
+            jpegs.append(camera.read()[0])
+    rows = [pipeline.step(Frame(Stamp("", "fixed", n, n / 30), jpeg))[0] for n, jpeg in enumerate(jpegs)]
+    assert [row["faces"] for row in rows[:-1]] == [1] * len(rows[:-1])
+    assert rows[-1]["status"] == "error"
+    assert capfd.readouterr().err == ""
+
+
+def test_a_factory_boards_autorun_is_stored_once_however_often_it_is_opened(flawed):
+    board = flawed.devices["imu"]
+    for _ in range(2):
+        with open_device(flawed, "imu") as imu:
+            until(imu.read)
+            assert (imu.firmware, board.autorun, board.eeprom_writes) == ("factory", True, 1)
+        until(lambda: time.sleep(0.01) or board._started is None)

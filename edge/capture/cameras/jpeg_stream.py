@@ -13,12 +13,12 @@ from pathlib import Path
 from edge.capture.cameras.camera import Shot, refuse_oversize
 from edge.capture.device import DeviceLost, why_closed
 from edge.capture.rig import CameraSettings
-from edge.support.jpeg import END_OF_IMAGE, START_OF_IMAGE
+from edge.support.jpeg import END_OF_IMAGE, MARKER, START_OF_IMAGE, START_OF_SCAN
 
 _PIPE_BYTES = 2**20
 _POLL = 0.1
+_MAX_STRAY_BYTES = 32  # Logitech cameras leave a few between the segments of a header
 _START = START_OF_IMAGE + b"\xff"
-_START_OF_SCAN = 0xDA
 _START_OR_END = re.compile(rb"\xff[\xd8\xd9]")
 
 
@@ -64,12 +64,18 @@ class Splitter:
         if not self._in_scan and self._header and self.pending.startswith(self._header):
             self._checked, self._in_scan = len(self._header), True
         while not self._in_scan:
+            reach = self._checked + _MAX_STRAY_BYTES + 2
+            if not (marker := MARKER.search(self.pending, self._checked, reach)):
+                return len(self.pending) >= reach
+            if marker[0] in (START_OF_IMAGE, END_OF_IMAGE):
+                break
+            self._checked = marker.start()
             if len(self.pending) < self._checked + 4:
                 return False
-            lead, kind, high, low = self.pending[self._checked : self._checked + 4]
-            if lead != 0xFF or kind in (0x00, 0xD8, 0xD9) or bytes((high, low)) == START_OF_IMAGE:
+            _, kind, high, low = self.pending[self._checked : self._checked + 4]
+            if bytes((high, low)) == START_OF_IMAGE:
                 break
-            end = self._checked + (1 if kind == 0xFF else 2 + (high << 8 | low))
+            end = self._checked + 2 + (high << 8 | low)
             if len(self.pending) < end + 2:
                 return False
             # A thumbnail ends inside its segment. The next frame, begun early, does not.
@@ -77,7 +83,7 @@ class Splitter:
             if inner >= 0 and self.pending.find(END_OF_IMAGE, inner, end) < 0:
                 break
             self._checked = end
-            if kind == _START_OF_SCAN:
+            if kind == START_OF_SCAN:
                 self._in_scan, self._header = True, bytes(self.pending[:end])
         return True
 
