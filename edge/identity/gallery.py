@@ -22,6 +22,7 @@ from edge.messages import Array, Crop
 from edge.model.calibration import Calibration
 from edge.model.weights import SHIPPED
 from edge.support.files import replacing
+from edge.support.people import person_key
 
 FORMAT_VERSION = 1
 UNKNOWN = "unknown"
@@ -55,7 +56,7 @@ def checked_name(name: str) -> str:
 
 
 def entry_file(name: str) -> str:
-    """A hash, so that a name never acts as a path. Letter case does not make another person."""
+    """A hash, so that a name never acts as a path. It is part of the format, so it is no `person_key`."""
     return hashlib.sha256(checked_name(name).casefold().encode()).hexdigest()[:32] + _ENTRY
 
 
@@ -68,7 +69,11 @@ class Gallery:
 
     def entry(self, file: str) -> Calibration:
         path = self.folder / file
-        entry = Calibration.load(path)
+        try:
+            entry = Calibration.load(path)
+        except EdgeError:
+            path.stat()  # an entry that was removed just now is not damaged: it raises FileNotFoundError
+            raise
         if not entry.name or not entry.crops or entry_file(entry.name) != file:
             raise EdgeError(
                 f"{path} was not put there by `edge identity enroll`. Move it out, and enroll it."
@@ -94,6 +99,8 @@ class Gallery:
     ) -> list[Person]:
         """Store a person, and return the whole gallery. A known name needs `add` or `force`."""
         name, path = checked_name(name), self.folder / entry_file(name)
+        if person_key(name) in ("", UNKNOWN):
+            raise UsageError(f"The name {name!a} would read as {person_key(name)!r}. Choose another.")
         if self.folder.exists() and not self.folder.is_dir():
             raise UsageError(f"{self.folder} is a file, and a gallery is a folder.")
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -102,17 +109,21 @@ class Gallery:
                 with replacing(self.folder / _HEADER, private=True) as draft:
                     draft.write_text(json.dumps({"format_version": FORMAT_VERSION}), encoding="utf-8")
             self._check_format()
-            if path.exists() and not force:
-                known = self.entry(path.name)
+            earlier = self._files_of(name)
+            if earlier and not force:
+                known, *others = (self.entry(file.name) for file in earlier)
                 if not add:
                     raise UsageError(
                         f"{known.name!r} is enrolled already. "
                         "Use --add to give that person more pictures, or --force to replace them."
                     )
-                name, crops = known.name, known.crops + crops
+                name, path = known.name, earlier[0]
+                crops = (*(crop for entry in (known, *others) for crop in entry.crops), *crops)
             if len(crops) > MAX_PICTURES:
                 raise UsageError(f"A person has at most {MAX_PICTURES} pictures, not {len(crops)}.")
             Calibration(crops, name).save(path)
+            for other_spelling in set(earlier) - {path}:
+                other_spelling.unlink()
             try:
                 people = self.people(describe)
             except EdgeError as error:
@@ -121,15 +132,31 @@ class Gallery:
         return people
 
     def remove(self, name: str) -> None:
-        """Erase the entry, even a damaged one, and its rows in the index."""
-        path = self.folder / entry_file(name)
+        """Erase the entry, even a damaged one, and its rows in the index. It needs no free space."""
+        checked_name(name)
         self._check_format()
         with self._writing():
-            present = {entry.name for entry in self._paths()} - {path.name}
-            self._write_index([person for file, person in self._read_index().items() if file in present])
-            if not path.exists():
+            erased = self._files_of(name)
+            kept = {path.name for path in self._paths() if path not in erased}
+            try:
+                self._write_index([person for file, person in self._read_index().items() if file in kept])
+            except OSError, EdgeError:  # The index only saves time, and the next enrolment writes it again.
+                (self.folder / _INDEX).unlink(missing_ok=True)
+            if not erased:
                 raise EdgeError(f"Nobody in {self.folder} is called {name!r}. See `edge identity list`.")
-            path.unlink()
+            for path in erased:
+                path.unlink()
+
+    def _files_of(self, name: str) -> list[Path]:
+        """The person's entry. Version 0.3 could store several, under other spellings of the name."""
+        indexed, own, wanted = self._read_index(), entry_file(name), person_key(name)
+
+        def key(file: str) -> str | None:
+            with suppress(EdgeError):  # a damaged entry is found by its own spelling alone
+                return person_key((indexed.get(file) or self.entry(file)).name)
+            return None
+
+        return [path for path in self._paths() if path.name == own or key(path.name) == wanted]
 
     def _paths(self) -> list[Path]:
         self._check_format()

@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from edge.errors import EdgeError, UsageError
 from edge.identity.gallery import Gallery, entry_file
 from edge.identity.matching import FaceEncoder
 from edge.identity.stage import IdentityStage
+from edge.model.calibration import Calibration
 from edge.registration.mesh import Mesh
 from edge.settings import IDENTITY_METHODS, Settings
 from tests.support.invented_faces import invented, scene_of
@@ -194,3 +196,32 @@ def test_a_kill_in_mid_write_loses_nobody(gallery, delay):
     enroll(gallery, "later", 5)
     assert who(stage_for(gallery), 5) == "later"
     assert not any(gallery.glob(".draft-*"))
+
+
+def test_one_name_however_it_is_typed(gallery):
+    enroll(gallery, "Pé 01", 5)
+    with pytest.raises(UsageError, match="'Pé 01' is enrolled already"):
+        enroll(gallery, "pe\u0301\u00a001", 5)
+    enroll(gallery, "PÉ  01", 6, force=True)
+    assert names(gallery) == ["PÉ  01", "first", "second", "third"]
+
+
+def test_two_spellings_that_an_earlier_version_stored_open_and_are_one_person(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "formats/gallery-1", tmp_path / "gallery")
+    for person, name in ((5, "Pé 01"), (6, "Pé\u00a001")):
+        Calibration((invented(person),), name).save(folder / entry_file(name))
+    assert [who(stage_for(folder), person) for person in (5, 6)] == ["Pé 01", "Pé\u00a001"]
+    merged = shutil.copytree(folder, tmp_path / "merged")
+    assert sorted(len(person.rows) for person in enroll(merged, "pé 01", 7, add=True))[-2:] == [1, 3]
+    for name in ("pé  01", "p01"):
+        Gallery(folder).remove(name)
+    assert names(folder) == ["参加者/2"]
+
+
+def test_removal_needs_no_room_on_the_disk(gallery, edge_command):
+    def full_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    edge_command("identity", "remove", "second", "--gallery", gallery, preexec_fn=full_disk)
+    assert not any("second".encode("utf-32-le") in path.read_bytes() for path in gallery.iterdir())
+    assert [who(stage_for(gallery), person) for person in (0, 1)] == ["first", "unknown"]
