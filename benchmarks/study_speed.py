@@ -28,7 +28,7 @@ from edge.recording.reader import Recording
 from edge.registration import REGISTRATIONS
 from edge.settings import EXPRESSIONS
 from edge.study.datasets.dataset import FIXED, load_dataset
-from edge.study.training.train import DEFAULT_WINDOW
+from edge.study.training.fitting import DEFAULT_WINDOW
 
 
 def cpu(function, repeats=1):

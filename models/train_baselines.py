@@ -9,7 +9,7 @@ from pathlib import Path
 from edge.model.weights import SHIPPED
 from edge.study.datasets.dataset import load_dataset
 from edge.study.datasets.unseen import training_people
-from edge.study.training.train import train
+from edge.study.training.fitting import fit_model
 from edge.study.work import plan_work
 
 
@@ -25,9 +25,9 @@ def main():
     takes = [take for take in takes if take.subject in allowed and "profile" not in take.name]
     for registration in ("eyes", "shape", "3dmm"):
         name = f"{registration}-lbp"
-        trained = train(takes, SHIPPED / f"{name}.model.onnx", registration, "lbp", None, work)
+        trained = fit_model(takes, SHIPPED / f"{name}.model.onnx", registration, "lbp", None, work)
         for head, score in trained.scores.items():
-            print(f"{name}, {head}, folds by person over the training people: {score}", flush=True)
+            print(f"{name}, {head}, folds by person over the training people: {score.accuracy}", flush=True)
 
 
 if __name__ == "__main__":

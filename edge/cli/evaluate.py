@@ -1,25 +1,32 @@
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from edge.cli import new_app
-from edge.cli.options import Force
-from edge.cli.study_flags import Dataset, FolderRate, tidy_cache, with_work
+from edge.cli.batch_flags import Scheduler
+from edge.cli.options import Force, Models
+from edge.cli.study_flags import (
+    CacheFolder,
+    Classes,
+    Dataset,
+    FolderRate,
+    Jobs,
+    PassedOnly,
+    say_where_faces_are,
+)
 from edge.errors import EdgeError, UsageError, unknown
-from edge.support.files import refuse_unwritable
+from edge.settings import EXPRESSIONS
 
 app = new_app()
 _TASKS = ("expression", "identity")
 
 
 @app.command()
-@with_work
 def evaluate(
     dataset: Dataset,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")],
-    work: Any,
     registration: Annotated[
         str | None, Option(metavar="A,B", help="Compare these.  [default: none,eyes,shape,3dmm,mesh]")
     ] = None,
@@ -34,8 +41,14 @@ def evaluate(
         str | None, Option(metavar="NAME|FILE", help="Score this model, and train nothing.")
     ] = None,
     task: Annotated[str, Option(metavar="|".join(_TASKS), help="Which paper's experiments.")] = _TASKS[0],
+    classes: Classes = None,
     fps: FolderRate = None,
+    passed_only: PassedOnly = False,
     force: Force = False,
+    cache: CacheFolder = None,
+    models: Models = None,
+    jobs: Jobs = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Run the papers' experiments on a data set, or score one model, and write a report."""
     if task not in _TASKS:
@@ -44,32 +57,50 @@ def evaluate(
         raise UsageError("--task identity takes no --model, --registration, --features or --folds.")
     if model and (registration or features or folds):
         raise UsageError("A model names its own registration and features, and needs no folds.")
-    from edge.study.datasets.dataset import load_dataset
-    from edge.study.report.files import PAGE, as_markdown, refuse_replacing, write_report
+    from edge.study.datasets.dataset import files_of, flagged_note, load_dataset, passing
+    from edge.study.report.files import PAGE, as_markdown, report_folder, write_report
     from edge.study.report.parts import Table
+    from edge.study.work import plan_work
 
-    refuse_replacing(out, force)
-    refuse_unwritable(out / PAGE)
-    takes = load_dataset(dataset, fps)
-    if task == "identity":
-        from edge.study.identity.experiments import evaluate_identity
+    work, labels = plan_work(cache, models, jobs, scheduler), _classes(classes, model)
+    takes = load_dataset(dataset, fps, labels)
+    inputs = [*files_of(takes, out / PAGE), *([Path(model)] if model else [])]
+    takes = passing(takes) if passed_only else takes
+    with report_folder(out, force, inputs) as draft:
+        if task == "identity":
+            from edge.study.identity.experiments import evaluate_identity
 
-        report = evaluate_identity(takes, work)
-    elif model:
-        from edge.study.scoring import score_model
+            report = evaluate_identity(takes, work)
+        elif model:
+            from edge.study.scoring import score_model
 
-        report = score_model(takes, model, work)
-    else:
-        from edge.study.allaert.experiments import run_study
-        from edge.study.allaert.report import study_report
+            report = score_model(takes, model, work)
+        else:
+            from edge.study.allaert.experiments import run_study
+            from edge.study.allaert.report import study_report
 
-        report = study_report(run_study(takes, registration, features, folds or "person", work))
-    write_report(report, out)
+            report = study_report(run_study(takes, registration, features, folds or "person", work, labels))
+        write_report(report, draft)
 
     tables = [part for part in report.parts if isinstance(part, Table)]
     main = next((table for table in tables if table.name == "table2"), tables[0])
-    print(f"{main.title} ({main.unit}{', simulated data' * report.simulated})\n\n{as_markdown(main)}")
-    print(*report.notes, f"Wrote {out / PAGE}.", sep="\n", file=sys.stderr)
-    tidy_cache(work)
+    print(f"{main.title} ({main.unit}{', simulated data' * report.simulated})\n")
+    print(as_markdown(main, counts=True))
+    flagged = [flagged_note(len(report.flagged))] if report.flagged else []
+    print(*report.notes, *flagged, f"Wrote {out / PAGE}.", sep="\n", file=sys.stderr)
+    work.cache.prune()
+    say_where_faces_are(cache)
     if report.faults:
         raise EdgeError("\n  ".join(["Some inputs could not be used in full:", *report.faults]))
+
+
+def _classes(listed: str | None, model: str | None) -> tuple[str, ...]:
+    from edge.model.classifier import Model
+    from edge.study.datasets.names import own_classes
+
+    if not model:
+        return EXPRESSIONS if listed is None else own_classes(listed)
+    known = Model(model).classes
+    if listed is not None and set(own_classes(listed)) != set(known):
+        raise UsageError(f"The model {model} has the classes {', '.join(known)}. It needs no --classes.")
+    return known

@@ -9,7 +9,9 @@ from edge.cli.options import Models
 
 app = new_app(no_args_is_help=True, help="Keep a gallery of participants. It is no access control.")
 
-Name = Annotated[str, Argument(metavar="NAME", help="Any line of text. Letter case does not count.")]
+Name = Annotated[
+    str, Argument(metavar="NAME", help="Any line of text. Letter case and spacing do not count.")
+]
 Folder = Annotated[Path, Option("--gallery", metavar="DIR", help="The gallery's folder.")]
 
 
@@ -17,14 +19,15 @@ Folder = Annotated[Path, Option("--gallery", metavar="DIR", help="The gallery's 
 def enroll(
     name: Name,
     images: Annotated[
-        list[Path], Argument(metavar="IMAGE...", help="Pictures of the resting face alone, or a calibration.")
+        list[Path],
+        Argument(metavar="INPUT...", help="Pictures, videos or a calibration of the resting face."),
     ],
     gallery: Folder,
     add: Annotated[bool, Option("--add", help="Give an enrolled person more pictures.")] = False,
     force: Annotated[bool, Option("--force", help="Replace an enrolled person's pictures.")] = False,
     models: Models = None,
 ) -> None:
-    """Add a person, from neutral pictures taken from the front."""
+    """Add a person, from pictures or a video of their resting face, taken from the front."""
     from edge.study.identity import enrolment
 
     alike = enrolment.enroll(name, images, gallery, models, add, force)

@@ -31,7 +31,8 @@ def simulate(
     from edge.offline.parallel import parallel_map
     from edge.simulation.sittings import plan_sittings, record_sitting
     from edge.simulation.take import Staging
-    from edge.study.datasets.labels import expression_named, motion_named, read_labels
+    from edge.study.datasets.labels import read_labels
+    from edge.study.datasets.names import expression_named, motion_named
 
     if not (sides := re.fullmatch(r"(\d{1,9})[x×](\d{1,9})", size.lower())):
         raise UsageError(f"--size is a width and a height, such as 1280x720, not {size!r}.")

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TextIO
 
 from edge.errors import EdgeError
+from edge.support.regular_files import require_regular
 
 MAX_BYTES = 2**27
 _SEPARATORS = ",;\t|"
@@ -190,8 +191,7 @@ def _rows(path: Path, separator: str, after: int = 0) -> Iterator[Cells]:
 
 def _find_header(path: Path, known: set[str], max_bytes: float) -> tuple[int, str, list[str]]:
     """The line and separator that give the most known names, or else the first of the commonest width."""
-    if not path.is_file():
-        raise EdgeError(f"{path} is {'not a file' if path.exists() else 'missing'}.")
+    require_regular(path)
     if path.stat().st_size > max_bytes:
         raise EdgeError(f"{path} is larger than such a table may be ({max_bytes / 2**20:.0f} MB).")
     with _opened(path) as file:

@@ -15,6 +15,8 @@ from edge.simulation.head import build_head
 from edge.simulation.pictures import choose_portraits
 from edge.simulation.source import LabelledSource
 from edge.simulation.take import SimulatedTake, Staging
+from edge.support.files import move_into_place, reserve, why_unwritable
+from edge.support.people import person_key
 
 TRUTH = "truth"
 
@@ -46,12 +48,12 @@ def plan_sittings(
     """With no `subjects` or `expressions`, all that the labels have. Refuses to overwrite a recording."""
     people: dict[str, list[LabelledSource]] = defaultdict(list)
     for label in labels:
-        people[label.subject.casefold()].append(label)
+        people[person_key(label.subject)].append(label)
     for subject in subjects:
-        if subject.casefold() not in people:
+        if person_key(subject) not in people:
             raise UsageError(unknown("subject", subject, (rows[0].subject for rows in people.values())))
     sittings = []
-    for person in dict.fromkeys(subject.casefold() for subject in subjects or people):
+    for person in dict.fromkeys(person_key(subject) for subject in subjects or people):
         rows = people[person]
         labelled = {row.expression for row in rows} | {"neutral" for row in rows if row.neutral}
         shown = expressions or [name for name in EXPRESSIONS if name in labelled]
@@ -62,6 +64,8 @@ def plan_sittings(
                     f"{path} exists, and a recording is never overwritten. Choose another --out."
                 )
         sittings.append(sitting)
+    if cause := why_unwritable(folder):
+        raise UsageError(f"{folder} cannot be written: {cause}. Choose another folder.")
     return sittings
 
 
@@ -87,13 +91,11 @@ def write_take(path: Path, take: SimulatedTake) -> None:
     labelled = TakeLabel(*take.names, *take.act.held)
     notes = {"simulator": asdict(take.staging)}
     header = Header(Origin(0.0, 0.0), tuple(take.cameras), True, simulated=True, take=labelled, notes=notes)
-    writer = RecordingWriter(path, header)
-    try:
-        with writer:
+    with reserve(path) as drafts:  # half a take would pass for a whole one
+        with RecordingWriter(drafts / path.name, header) as writer:
             for message in take.messages():
                 writer.write(message)
                 if isinstance(message, Frame):
                     writer.write_json(TRUTH, message.stamp.time, take.truth(message.stamp))
-    except BaseException:
-        path.unlink()  # half a take would pass for a whole one
-        raise
+        for part in reversed(writer.paths):
+            move_into_place(part, path.with_name(part.name))

@@ -9,31 +9,43 @@ import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.metadata import distributions
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
 from edge.messages import Array
+from edge.model.weights import SHIPPED
 from edge.support.files import replacing
 
 type Arrays = dict[str, Array]
 
 KEPT_DAYS = 30
+_SOURCE = Path(__file__).parents[1]
 # Entries, and the drafts of a killed writer. --cache may name a folder that holds other files too.
 _OURS = re.compile(r"([0-9a-f]{64}|\.draft-[0-9a-f]{32})\.(npz|crops)")
 
 
 def key_of(*parts: object) -> str | None:
-    """One name for arrays and plain values. A part that is None cannot be named, so neither can the whole."""
-    digest = hashlib.sha256()
+    """One name for arrays and plain values, under this software. With a part that is None, there is none."""
+    digest = hashlib.sha256(_software())
     for part in parts:
         if part is None:
             return None
         content = part.tobytes() if isinstance(part, np.ndarray) else json.dumps(part).encode()
         digest.update(hashlib.sha256(content).digest())
     return digest.hexdigest()
+
+
+@cache
+def _software() -> bytes:
+    """All our code and weights, and every installed package's version: any change recomputes everything."""
+    weights = [path for path in SHIPPED.iterdir() if path.is_file()]
+    files = [(path.name, content_of(path)) for path in sorted([*_SOURCE.rglob("*.py"), *weights])]
+    packages = sorted({f"{package.name} {package.version}" for package in distributions()})
+    return hashlib.sha256(json.dumps([files, packages]).encode()).digest()
 
 
 def content_of(path: Path) -> list[tuple[str, str]]:

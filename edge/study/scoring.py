@@ -12,23 +12,23 @@ from edge.errors import EdgeError
 from edge.messages import Array, Frame
 from edge.model.classifier import Model, shipped_models
 from edge.pipeline import Pipeline
-from edge.settings import EXPRESSIONS, Settings
+from edge.settings import Settings
 from edge.study.cache import Arrays, content_of, key_of
-from edge.study.datasets.dataset import FIXED, HELMET, Clip, Take
+from edge.study.datasets.dataset import FIXED, HELMET, Clip, Take, flagged_takes
 from edge.study.datasets.unseen import left_out_note, training_people, uses_net
-from edge.study.fingerprint import fingerprint, own_fingerprint, recipe_fingerprint
+from edge.study.fingerprint import recipe_fingerprint
 from edge.study.intervals import Estimate
-from edge.study.outcomes import Outcome, Roster, coverage_table
+from edge.study.outcomes import Outcome, Roster, coverage_table, expression_by_motion
 from edge.study.report.parts import Confusions, Plot, Report, Table
 from edge.study.timeline import Timeline, TimelineWriter, expressive_frames, label_faults
 from edge.study.tracked import clip_key, columns_for, read_clip, tagged_with
 from edge.study.work import Work
+from edge.support.people import person_key
 
 _HOW = (
     "Each take was replayed through the stages that `edge run` uses, following the largest face. Its answer "
     "is the top class of the mean probabilities while the expression is held. With no ok row it is wrong."
 )
-_STAGES = ("edge.tracking.stage", "edge.features.stage", "edge.classification.stage", "edge.model.classifier")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,10 @@ def score_model(takes: Sequence[Take], name: str, work: Work) -> Report:
     takes = [take for take in takes if take.subject not in seen]
     if not takes:
         raise EdgeError(f"Nobody is left to score. {notes[-1]}")
-    if not shipped and (own := sorted({take.subject for take in takes} & set(model.recipe.trained_on))):
+    trained_on = set(map(person_key, model.recipe.trained_on))
+    if not shipped and (
+        own := sorted({take.subject for take in takes if person_key(take.subject) in trained_on})
+    ):
         notes.insert(
             0, f"This model was trained on {', '.join(own)}, so these figures overstate it on new people."
         )
@@ -59,12 +62,11 @@ def score_model(takes: Sequence[Take], name: str, work: Work) -> Report:
 
     settings = Settings(name if shipped else Path(name).absolute(), work.models, faces=1)
     recipe = model.recipe
-    code = [*map(fingerprint, _STAGES), *map(own_fingerprint, (__name__, Pipeline.__module__))]
-    key = key_of(model.sha256, code, recipe_fingerprint(recipe))
+    key = key_of("replay", model.sha256, recipe_fingerprint(recipe))
     replays = work.map(partial(_replay_take, settings, key, calibrated, work), takes, "Replaying takes")
 
-    roster = Roster(takes)
-    nothing = np.full(len(EXPRESSIONS), np.nan)
+    roster = Roster(takes, model.classes)
+    nothing = np.full(len(model.classes), np.nan)
     outcomes = {
         camera: Outcome(
             roster,
@@ -74,10 +76,24 @@ def score_model(takes: Sequence[Take], name: str, work: Work) -> Report:
         for camera in roster.cameras
     }
     parts = [*_tables(roster, outcomes), coverage_table(roster, [found.timelines for found in replays])]
-    facts = roster.facts | {"model": name, "registration": recipe.registration, "features": recipe.features}
+    facts = roster.facts | {
+        "model": name,
+        "classes": model.classes,
+        "registration": recipe.registration,
+        "features": recipe.features,
+    }
     predictions = [row for camera, outcome in outcomes.items() for row in outcome.rows(camera=camera)]
     faults = list(dict.fromkeys(fault for found in replays for fault in found.faults))
-    return Report(f"Score of the model {name}", parts, notes, roster.simulated, facts, predictions, faults)
+    return Report(
+        f"Score of the model {name}",
+        parts,
+        notes,
+        roster.simulated,
+        facts,
+        predictions,
+        faults,
+        flagged_takes(takes),
+    )
 
 
 def _tables(roster: Roster, outcomes: dict[str, Outcome]) -> list[Table | Plot | Confusions]:
@@ -90,7 +106,7 @@ def _tables(roster: Roster, outcomes: dict[str, Outcome]) -> list[Table | Plot |
     groupings = {
         "motion": roster.motions,
         "person": {person: roster.people == person for person in sorted(set(roster.people.tolist()))},
-        "expression": {EXPRESSIONS[label]: roster.labels == label for label in sorted(set(roster.labels))},
+        "expression": roster.expressions,
     }
     note = "The share of takes that each camera answered right."
     note += " Retention is the fixed camera's over the helmet's." * (len(outcomes) > 1)
@@ -104,8 +120,13 @@ def _tables(roster: Roster, outcomes: dict[str, Outcome]) -> list[Table | Plot |
         )
         for by, groups in groupings.items()
     ]
+    for camera, outcome in outcomes.items():
+        tables += expression_by_motion(outcome, f"expression-by-motion-{camera}", f"{camera} camera")
     matrices = {camera: outcome.confusion() for camera, outcome in outcomes.items()}
-    return [*tables, Confusions("confusions", "Confusion matrices", "Each camera's answers.", matrices)]
+    return [
+        *tables,
+        Confusions("confusions", "Confusion matrices", "Each camera's answers.", roster.classes, matrices),
+    ]
 
 
 def _replay_take(
@@ -144,7 +165,9 @@ def _replay(settings: Settings, clip: Clip, faults: list[str]) -> Arrays:
         rows = pipeline.step(message)
         if isinstance(message, Frame) and pipeline.scene:
             timelines[message.stamp.camera].add(message.stamp.time, next(iter(pipeline.scene.faces), None))
-            probabilities[message.stamp.camera].append([rows[0][name] for name in EXPRESSIONS])
+            probabilities[message.stamp.camera].append(
+                [rows[0][name] for name in pipeline.stages.model.classes]
+            )
     found: Arrays = {}
     for camera, timeline in timelines.items():
         found |= tagged_with(

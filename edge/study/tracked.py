@@ -21,7 +21,6 @@ from edge.registration import REGISTRATIONS
 from edge.settings import Settings
 from edge.study.cache import Arrays, content_of, key_of
 from edge.study.datasets.dataset import Clip, Take
-from edge.study.fingerprint import fingerprint, own_fingerprint
 from edge.study.timeline import (
     FRAMES_PER_TAKE,
     Timeline,
@@ -106,8 +105,7 @@ def read_clip(clip: Clip, faults: list[str]) -> Iterator[Frame | ImuSample | Con
 
 def clip_key(clip: Clip) -> str | None:
     """Names the frames that `read_clip` gives, and the timeline that is made of them."""
-    code = [fingerprint("edge.capture.files"), *map(own_fingerprint, (__name__, Timeline.__module__))]
-    return key_of(content_of(clip.path), [clip.fps], code)
+    return key_of(content_of(clip.path), [clip.fps])
 
 
 def columns_for(arrays: Arrays, camera: str) -> Arrays:
@@ -123,8 +121,8 @@ def tagged_with(arrays: Arrays, camera: str) -> Arrays:
 
 
 def _track(clip: Clip, work: Work) -> TrackedClip:
-    key = key_of(clip_key(clip), fingerprint(TrackingStage.__module__))
-    assert key, "tracking is ours"
+    key = key_of("tracked", clip_key(clip))
+    assert key, "every part has a name"
     file = work.cache.place(key, ".crops")
     with work.cache.lock(key):
         index = work.cache.load(key)

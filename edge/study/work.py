@@ -37,16 +37,20 @@ class Work:
 
 def _on_one_core[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     """The jobs fill the cores already, and OpenCV's own pool would only spin on such small pictures."""
+    threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    return function(item)
+    try:
+        return function(item)
+    finally:
+        cv2.setNumThreads(threads)  # this may be the user's own process
 
 
 def plan_work(
-    cache: Path | None = None,
-    models: Path | None = None,
+    cache: str | Path | None = None,
+    models: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Work:
     """With absolute paths, since a cluster's workers start in other folders."""
     folder = cache or platformdirs.user_cache_path("face-edge") / "study"
-    return Work(Cache(folder.absolute()), models and models.absolute(), jobs, scheduler)
+    return Work(Cache(Path(folder).absolute()), Path(models).absolute() if models else None, jobs, scheduler)

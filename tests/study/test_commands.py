@@ -1,16 +1,17 @@
 """`edge evaluate` and `edge train` on a tiny study, which all the tests share along with its cache."""
 
-import ast
 import csv
-import gc
+import errno
 import json
 import os
 import re
 import shutil
 import stat
+import sys
 import time
 import tomllib
-from dataclasses import replace
+from dataclasses import asdict, replace
+from unittest.mock import ANY
 
 import cv2
 import numpy as np
@@ -20,15 +21,17 @@ import edge
 from edge.errors import EdgeError, UsageError
 from edge.model.classifier import Model
 from edge.recording.header import TakeLabel
-from edge.study import fingerprint, tracked
+from edge.study import cache, tracked
 from edge.study.allaert import measures
 from edge.study.allaert.experiments import run_study
 from edge.study.allaert.report import study_report
 from edge.study.cache import KEPT_DAYS
 from edge.study.datasets.dataset import load_dataset
 from edge.study.scoring import score_model
-from edge.study.training.train import train
+from edge.study.training.fitting import fit_model
 from edge.study.work import plan_work
+from edge.web.protocol.checks import Check
+from edge.web.protocol.folder import TakeFolder
 from tests.support.in_process import edge_here
 from tests.support.manual import blocks, documented
 from tests.support.media import write_video
@@ -61,8 +64,10 @@ def test_the_report_has_the_papers_experiments(out):
     assert cells["table1"]["eyes"]["roll"]["value"] > cells["table1"]["none"]["roll"]["value"] + 10
     assert cells["table1"]["none"]["static"] == {
         "value": 100,
-        "low": 100,
-        "high": 100,
+        "low": None,
+        "high": None,
+        "right": ANY,
+        "flagged": 0,
         "count": 6,
         "paper": 53.3,
     }
@@ -101,44 +106,24 @@ def test_a_damaged_cache_is_made_again(folder, tmp_path):
         assert tables(takes, work, "lbp", "none") == before
 
 
-def test_a_fingerprint_follows_code_imports_and_weights_but_not_comments(tmp_path, monkeypatch):
-    (tmp_path / "edge").mkdir()
-    (tmp_path / "weights").mkdir()
-    monkeypatch.setattr(fingerprint, "_HOME", tmp_path)
-    monkeypatch.setattr(fingerprint, "SHIPPED", tmp_path / "weights")
-    monkeypatch.setattr(fingerprint, "_read", fingerprint._read.__wrapped__)
+def test_a_key_follows_the_code_the_weights_and_the_installed_packages(tmp_path, monkeypatch):
+    for folder in ("edge/deep", "weights", "some-1.dist-info"):
+        (tmp_path / folder).mkdir(parents=True)
+    monkeypatch.setattr(cache, "_SOURCE", tmp_path / "edge")
+    monkeypatch.setattr(cache, "SHIPPED", tmp_path / "weights")
+    monkeypatch.setattr(cache, "_software", cache._software.__wrapped__)
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
 
     def after(name, text):
         (tmp_path / name).write_text(text)
-        return fingerprint.fingerprint.__wrapped__("edge.method")
+        return cache.key_of("the same input")
 
-    (tmp_path / "edge/helper.py").write_text("FILE = 'a.bin'")
-    first = after("edge/method.py", "from edge import helper")
-    assert after("edge/helper.py", '"""Words."""\nFILE = "a.bin"') == after(
-        "edge/helper.py", "'Other.'\nFILE='a.bin' # x"
-    )
-    changes = [("edge/helper.py", "FILE = 'a.bin'; N = 2"), ("weights/a.bin", "1"), ("weights/a.bin", "22")]
-    prints = [first, *(after(*change) for change in changes)]
-    assert len(set(prints)) == 4
-    assert after("weights/unused.bin", "1") == prints[-1]
-
-
-def test_a_fingerprint_survives_another_user_of_the_parser():
-    """Dask's threads parse too, and get their turn when a garbage collection runs Python code."""
-    expected, threshold = fingerprint.own_fingerprint(tracked.__name__), gc.get_threshold()
-
-    def parse(*_, depth=20):  # the parser mistakes this stack's depth for its first caller's
-        return parse(depth=depth - 1) if depth else ast.parse("a + b")
-
-    fingerprint._read.cache_clear()
-    gc.set_threshold(100)
-    gc.callbacks.append(parse)
-    try:
-        assert fingerprint.own_fingerprint.__wrapped__(tracked.__name__) == expected
-    finally:
-        gc.callbacks.remove(parse)
-        gc.set_threshold(*threshold)
-    assert gc.isenabled()
+    changes = [("some-1.dist-info/METADATA", f"Name: some\nVersion: {version}") for version in (1, 2)]
+    changes += [("edge/deep/helper.py", "N = 1"), ("edge/deep/helper.py", "N = 22")]
+    changes += [("weights/a.bin", "1"), ("weights/a.bin", "22")]
+    keys = [after(*change) for change in changes]
+    assert len(set(keys)) == len(changes)
+    assert after("edge/deep/helper.pyc", "1") == after("weights/a.bin", "22") == keys[-1]
 
 
 @pytest.mark.parametrize("command", ["evaluate", "train"])
@@ -240,8 +225,11 @@ def test_frame_folders_find_their_apex_and_a_named_resting_face_calibrates(tmp_p
     (tmp_path / "labels.csv").write_text("\n".join(rows))
     takes = load_dataset(tmp_path)
     with pytest.raises(UsageError, match="--fps"):
-        train(takes, tmp_path / "m.onnx", "eyes", "hoof", None, work)
-    assert train(takes, tmp_path / "m.onnx", "eyes", "lbp", None, work).scores["calibrated"].count == 4
+        fit_model(takes, tmp_path / "m.onnx", "eyes", "hoof", None, work)
+    assert (
+        fit_model(takes, tmp_path / "m.onnx", "eyes", "lbp", None, work).scores["calibrated"].accuracy.count
+        == 4
+    )
     report = score_model(takes, str(tmp_path / "m.onnx"), work)
     assert report.table("by-motion").cells["all"]["main"].value == 1
     assert "calibrated" in report.notes[-1]
@@ -270,14 +258,14 @@ def test_a_dynamic_model_is_unreliable_until_its_window_fills(
     folder, work, tmp_path, portrait, registration, features
 ):
     takes = [replace(take, clips={"helmet": take.clips["helmet"]}) for take in load_dataset(folder)[:8:2]]
-    train(takes, tmp_path / "m.onnx", registration, features, 0.2, work)
+    fit_model(takes, tmp_path / "m.onnx", registration, features, 0.2, work)
     assert Model(tmp_path / "m.onnx").recipe.window == 0.2
     pipeline = edge.Pipeline(model=tmp_path / "m.onnx", smooth=0)
     rows = [pipeline.process(frame, at / RATE)[0] for at, frame in enumerate(film(portrait, 0, "surprise"))]
     assert [row["status"] for row in rows[:3]] == ["unreliable"] * 3
     assert rows[4]["expression"] == "surprise"
     with pytest.raises(EdgeError, match="shorter --window"):
-        train(takes, tmp_path / "m.onnx", registration, features, 5, work)
+        fit_model(takes, tmp_path / "m.onnx", registration, features, 5, work)
 
 
 @pytest.mark.parametrize(
@@ -296,9 +284,71 @@ def test_wrong_usage_is_refused_before_any_work(folder, tmp_path, arguments, com
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("train", "tables.csv", "--out", "tables.csv"),
+        ("train", "tables.csv", "--out", "rest.png"),
+        ("train", "tables.csv", "--out", "frames/0.png"),
+        ("evaluate", "tables.csv", "--out", "."),
+    ],
+)
+def test_not_even_force_replaces_an_input(tmp_path, arguments):
+    (tmp_path / "frames").mkdir()
+    files = dict.fromkeys(("rest.png", "frames/0.png"), "a picture")
+    files["tables.csv"] = "path,subject,expression,neutral\nframes,a,sad,rest.png"
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert "one of the inputs" in edge_here(*arguments, "--force", code=2, cwd=tmp_path).stderr
+    assert {name: (tmp_path / name).read_text() for name in files} == files
+
+
+def test_a_failed_command_leaves_the_earlier_result(out, folder, work, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "")
+
+    shutil.copytree(out, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "m.onnx").write_text("earlier")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    flags = ("--registration", "eyes", "--force", "--cache", work.cache.folder, "--jobs", 1)
+    edge_here("train", folder, "--out", tmp_path / "m.onnx", "--features", "lpb", *flags, code=2)
+    monkeypatch.setattr("edge.study.report.files._write_csv", full)
+    done = edge_here("evaluate", folder, "--out", tmp_path, "--features", "lbp", *flags, code=1)
+    assert "Free some space" in done.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_takes_that_failed_a_check_are_marked_counted_and_can_be_left_out(out, folder, work, tmp_path):
+    takes = shutil.copytree(folder, tmp_path / "takes")
+    log = TakeFolder("ann", takes)
+    for name, passed in (("0-surprise-roll", False), ("1-surprise-roll", True), ("2-surprise-roll", None)):
+        log.log("recorded", takes / f"{name}.mcap", checks=[asdict(Check("Movement", passed, ""))])
+        log.log("accept", takes / f"{name}.mcap")
+
+    def results(*more):
+        flags = ("--registration", "eyes", "--features", "lbp", "--cache", work.cache.folder, "--jobs", 1)
+        said = edge_here("evaluate", takes, "--out", tmp_path, "--force", *flags, *more).stderr
+        found = json.loads((tmp_path / "results.json").read_text())
+        cell = found["tables"]["expression-by-motion"]["cells"]["surprise"]["roll"]
+        return "1 take was accepted" in said, found["failed_checks"], cell["count"], cell["flagged"]
+
+    assert results("--passed-only") == (False, {}, 2, 0)
+    assert results() == (True, {"0-surprise-roll.mcap": ["Movement"]}, 3, 1)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for text in (
+        "0-surprise-roll.mcap: Movement",
+        '3 of 3 <b class="flagged">†1',
+        "roll is Tilt",
+        "roll (Tilt)",
+    ):
+        assert text in page
+    assert "100–100" not in page
+    assert "Movement" in (tmp_path / "predictions.csv").read_text()
+
+
 def test_an_unwritable_output_is_refused_before_any_work(folder, tmp_path):
     (tmp_path / "file").touch()
-    done = edge_here("train", folder, "--out", "file/m.onnx", "--cache", "cache", code=1, cwd=tmp_path)
+    done = edge_here("train", folder, "--out", "file/m.onnx", "--cache", "cache", code=2, cwd=tmp_path)
     assert "cannot be written" in done.stderr
     assert not (tmp_path / "cache").exists()
 

@@ -25,14 +25,14 @@ def labels(folder, text):
 
 
 def test_a_folder_of_recordings_skips_redone_and_unlabelled_takes(tmp_path):
-    folder, label = tmp_path / "redone", TakeLabel("Ann", "fear", "yaw", 1.0, 2.0)
+    folder, label = tmp_path / "redone", TakeLabel("Pé 01", "fear", "yaw", 1.0, 2.0)
     for name in ("a/1.mcap", "a/redone/0.mcap", "a/.draft.mcap"):
         write_take(folder / name, {"helmet": BLANK, "fixed": BLANK}, label)
-    write_take(folder / "b/2.MCAP", {"helmet": BLANK}, replace(label, subject="ann"))
+    write_take(folder / "b/2.MCAP", {"helmet": BLANK}, replace(label, subject="pe\u0301\u00a001"))
     write_take(folder / "free.mcap", {"main": BLANK}, None)
     first, second = load_dataset(folder)
     assert (first.name, first.expression, first.motion, first.held) == ("a/1.mcap", "fear", "yaw", (1, 2))
-    assert (list(first.clips), first.simulated, second.subject) == (["helmet", "fixed"], True, "Ann")
+    assert (list(first.clips), first.simulated, second.subject) == (["helmet", "fixed"], True, "Pé 01")
 
 
 def test_a_bare_video_or_an_empty_folder_is_told_what_a_data_set_is(tmp_path):
@@ -71,12 +71,12 @@ def test_a_row_takes_what_it_lacks_from_its_recording(tmp_path):
         ("a.mp4,a,sad\na.mp4,b,sad", "line 3: Line 2 gives"),
         ("a.mp4,a,sad\nb.mp4,a,hapy", "line 3: Unknown expression"),
         ("a.mp4,a,sad\ngone.mcap,a,sad", "line 3: .*gone.mcap is missing"),
-        ("f/1.png,a,sad\nf,b,sad,,0.5", "line 3: .*need --fps"),
+        ("f/1.png,a,sad\nf,b,sad,,0.5,1", "line 3: .*need --fps"),
     ],
 )
 def test_faults_in_a_list_are_reported_by_line(tmp_path, rows, complaint):
     with pytest.raises(EdgeError, match=complaint):
-        load_dataset(labels(tmp_path, f"path,subject,expression,camera,start\n{rows}"))
+        load_dataset(labels(tmp_path, f"path,subject,expression,camera,start,end\n{rows}"))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC
@@ -95,17 +96,29 @@ def test_joined_features_count_alike_and_a_missing_face_has_no_score():
 
 def test_intervals_resample_people_and_not_takes():
     spread_evenly, by_person = estimate(LABELS < 3, PEOPLE), estimate(np.isin(PEOPLE, list("abc")), PEOPLE)
-    assert (spread_evenly.low, spread_evenly.value, spread_evenly.high) == pytest.approx([3 / 7] * 3)
+    assert (spread_evenly.low, spread_evenly.value, spread_evenly.high) == (None, pytest.approx(3 / 7), None)
     assert (by_person.low, by_person.value, by_person.high) == pytest.approx((1 / 6, 0.5, 5 / 6))
     alone = estimate([1, 0, np.nan], ["a", "a", "b"])
     assert (alone.value, alone.low, alone.count) == (0.5, None, 2)
     assert estimate([], []) is None
 
 
+def test_few_people_or_unanimous_ones_claim_no_certainty():
+    few = estimate([1, 1, 0, 1], list("abcd"))
+    assert (few.low, few.high, few.samples) == (None, None, "3 of 4")
+    exact = binomtest(6, 6).proportion_ci()
+    perfect, hopeless = estimate(LABELS >= 0, PEOPLE), estimate(LABELS < 0, PEOPLE)
+    assert (perfect.low, perfect.high, hopeless.low, 1 - hopeless.high) == pytest.approx(
+        (*exact, 0, exact.low)
+    )
+
+
 def test_retention_draws_the_same_people_for_both_cameras():
     helmet = np.repeat([0.2, 0.4, 0.5, 0.6, 0.9, 1.0], 28)
     kept = ratio(helmet / 2, helmet, PEOPLE)
-    assert (kept.low, kept.value, kept.high) == pytest.approx([0.5] * 3)
+    assert (kept.low, kept.value, kept.high) == (None, pytest.approx(0.5), None)
+    kept = ratio(helmet / 2 + (PEOPLE == "f") / 100, helmet, PEOPLE)
+    assert 0.5 <= kept.low < kept.value < kept.high < 0.51
     assert ratio([1, 1], [0, 0], ["a", "b"]) is None
 
 

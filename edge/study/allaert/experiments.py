@@ -11,12 +11,12 @@ from edge.errors import EdgeError, UsageError, unknown
 from edge.features import FEATURES
 from edge.messages import Array
 from edge.registration import REGISTRATIONS
+from edge.settings import EXPRESSIONS
 from edge.study.allaert.measures import UNREGISTERED, Measures, Request, measure
 from edge.study.allaert.svm import cross_validate
 from edge.study.cache import Cache, key_of
 from edge.study.datasets.dataset import FIXED, HELMET, Take
 from edge.study.datasets.unseen import left_out_note, training_people, uses_net
-from edge.study.fingerprint import fingerprint
 from edge.study.folds import KINDS, groups_for
 from edge.study.outcomes import Outcome, Roster
 from edge.study.work import Work
@@ -70,9 +70,14 @@ class Study:
 
 
 def run_study(
-    takes: Sequence[Take], registrations: str | None, features: str | None, folds: str, work: Work
+    takes: Sequence[Take],
+    registrations: str | None,
+    features: str | None,
+    folds: str,
+    work: Work,
+    classes: Sequence[str] = EXPRESSIONS,
 ) -> Study:
-    roster = Roster(takes)
+    roster = Roster(takes, classes)
     _check(roster, folds)
     methods = tuple(dict.fromkeys((UNREGISTERED, *_names(registrations or PAPER_REGISTRATIONS))))
     for name in methods:
@@ -104,7 +109,7 @@ def run_study(
             plans.append((joined, sources, counted))
             jobs.append((sets, roster.labels[counted], groups[counted]))
     outcomes = {}
-    results = work.map(partial(_validate, work.cache), jobs, "Cross-validating classifiers")
+    results = work.map(partial(_validate, work.cache, len(classes)), jobs, "Cross-validating classifiers")
     for (joined, sources, counted), result in zip(plans, results, strict=True):
         for source, given in zip(sources, result, strict=True):
             scores = np.full((len(takes), given.shape[1]), np.nan)
@@ -181,8 +186,8 @@ def _matrix(measures: Sequence[Measures], feature: str, source: Source) -> Array
     return np.array([np.full(shape, np.nan) if vector is None else vector for vector in vectors], np.float32)
 
 
-def _validate(cache: Cache, job: tuple[list[list[Array]], Array, Array]) -> Array:
+def _validate(cache: Cache, classes: int, job: tuple[list[list[Array]], Array, Array]) -> Array:
     sets, labels, groups = job
     blocks = (block for blocks in sets for block in blocks)
-    key = key_of(len(sets), *blocks, labels, groups, fingerprint(cross_validate.__module__))
-    return cache.recall(key, lambda: {"scores": cross_validate(sets, labels, groups)})["scores"]
+    key = key_of("svm", len(sets), *blocks, labels, groups, classes)
+    return cache.recall(key, lambda: {"scores": cross_validate(sets, labels, groups, classes)})["scores"]

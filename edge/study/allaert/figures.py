@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from edge.messages import Array
-from edge.settings import EXPRESSIONS, MOTIONS
+from edge.settings import MOTIONS
 from edge.study.allaert.experiments import Study
 from edge.study.allaert.measures import UNREGISTERED
 from edge.study.datasets.dataset import HELMET
+from edge.study.datasets.names import MEAN
 from edge.study.intervals import Estimate
 from edge.study.outcomes import Outcome
 from edge.study.report.parts import Plot, Table
@@ -83,17 +84,18 @@ def roc(scores: Array, positive: Array) -> tuple[Array, float]:
 
 
 def roc_curves(outcomes: Mapping[str, Outcome], note: str) -> list[Plot | Table]:
-    curves: dict[str, dict[str, Array]] = {name: {} for name in (*EXPRESSIONS, "mean")}
+    classes = next(iter(outcomes.values())).roster.classes
+    curves: dict[str, dict[str, Array]] = {name: {} for name in (*classes, MEAN)}
     areas: dict[str, dict[str, Estimate | None]] = {name: {} for name in outcomes}
     for name, outcome in outcomes.items():
         scored = outcome.counted & ~np.isnan(outcome.scores[:, 0])
-        for index, expression in enumerate(EXPRESSIONS):
+        for index, expression in enumerate(classes):
             positive = outcome.roster.labels[scored] == index
             if positive.any() and not positive.all():
                 curves[expression][name], area = roc(outcome.scores[scored, index], positive)
                 areas[name][expression] = Estimate(area, None, None, int(positive.sum()))
         if own := [curves[expression][name] for expression in areas[name]]:
-            curves["mean"][name] = np.mean(own, axis=0)
+            curves[MEAN][name] = np.mean(own, axis=0)
     panels = {title: lines for title, lines in curves.items() if lines}
     if not panels:
         return []
@@ -101,10 +103,11 @@ def roc_curves(outcomes: Mapping[str, Outcome], note: str) -> list[Plot | Table]
     figure = Figure((2.25 * across + 0.5, 2.2 * down + 0.8), layout="constrained")
     colours = _colours(list(outcomes))
     for at, (title, lines) in enumerate(panels.items()):
-        axes = figure.add_subplot(down, across, at + 1, title=title, xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+        axes = figure.add_subplot(down, across, at + 1, xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+        axes.set_title(title, parse_math=False)
         axes.plot((0, 1), (0, 1), color="#dde2e8", linewidth=1)
         for name, hits in lines.items():
-            axes.plot(_FALSE_ALARMS, hits, color=colours[name], linewidth=1.3, label=name * (title == "mean"))
+            axes.plot(_FALSE_ALARMS, hits, color=colours[name], linewidth=1.3, label=name * (title == MEAN))
         axes.spines[["top", "right"]].set_visible(False)
     figure.supxlabel("False positive rate", fontsize=10)
     figure.supylabel("True positive rate", fontsize=10)

@@ -12,7 +12,7 @@ from edge.study.allaert.flow_score import score_flow
 from edge.study.allaert.similarity import face_mask, ssim
 from edge.study.cache import Arrays, key_of
 from edge.study.datasets.dataset import FIXED, HELMET, Take
-from edge.study.fingerprint import fingerprint, method_fingerprint, own_fingerprint
+from edge.study.fingerprint import method_fingerprint
 from edge.study.timeline import Timeline, paired_frames, spread
 from edge.study.tracked import TrackedClip, faults_in, held_frames, track_take
 from edge.study.work import Work
@@ -80,7 +80,7 @@ def measure(work: Work, request: Request) -> Measures:
                 measures.pictures[registration, camera] = kept[-1]
         if compared.get(FIXED):
             views = images[registration, FIXED], images[UNREGISTERED, HELMET], images[registration, HELMET]
-            key = key_of(*views, fingerprint(ssim.__module__), own_fingerprint(__name__))
+            key = key_of("ssim", *views)
             measures.similarity[registration] = work.cache.recall(key, partial(_similarity, *views))["ssim"]
     return measures
 
@@ -98,8 +98,7 @@ def _recall(
     track: TrackedClip, frames: _Frames, registration: str, features: list[str], work: Work
 ) -> Arrays:
     """What the cache lacks is made in one pass over the take."""
-    code = [*map(own_fingerprint, (__name__, TrackedClip.__module__))]
-    base = key_of(track.digest, frames.span, code, method_fingerprint(REGISTRATIONS, registration))
+    base = key_of("measures", track.digest, frames.span, method_fingerprint(REGISTRATIONS, registration))
     keys = {name: key_of(base, frames.held, method_fingerprint(FEATURES, name)) for name in features}
     keys[_IMAGES] = key_of(base, frames.kept)
     found = {name: stored["value"] for name, key in keys.items() if (stored := work.cache.load(key))}
@@ -151,5 +150,5 @@ def _flow_errors(take: Take, tracks: dict[str, TrackedClip], work: Work) -> dict
 
     both = tracks[HELMET], tracks[FIXED]
     spans = [track.timeline.span(take) for track in both]
-    key = key_of(*(track.digest for track in both), *spans, fingerprint(score_flow.__module__))
+    key = key_of("flow", *(track.digest for track in both), *spans)
     return {name: float(error) for name, error in work.cache.recall(key, score).items()}

@@ -6,9 +6,9 @@ from edge.messages import Array
 from edge.study.allaert import figures, paper
 from edge.study.allaert.experiments import Study
 from edge.study.allaert.measures import UNREGISTERED
-from edge.study.datasets.dataset import HELMET
+from edge.study.datasets.dataset import HELMET, flagged_takes
 from edge.study.intervals import Estimate
-from edge.study.outcomes import Outcome, coverage_table
+from edge.study.outcomes import Outcome, coverage_table, expression_by_motion
 from edge.study.report.parts import Confusions, Plot, Report, Table
 from edge.study.timeline import Timeline
 
@@ -33,6 +33,9 @@ def study_report(study: Study) -> Report:
     else:
         notes.append("With one camera there is no helmet view to compare with, so no SSIM and no retention.")
     parts += [_by_motion(study, features) for features in study.features]
+    first, last = study.features[0], study.registrations[-1]
+    outcome = study.own(first, study.camera, last)
+    parts += expression_by_motion(outcome, "expression-by-motion", f"Table 3's {first} after {last}")
     parts += [*figures.picture_grid(study), *_curves(study), _confusions(study), *_flow(study)]
     parts += [coverage_table(roster, [found.timelines for found in study.measures]), *_stability(study)]
     predictions = [
@@ -46,7 +49,16 @@ def study_report(study: Study) -> Report:
         "folds": study.folds,
     }
     faults = list(dict.fromkeys(fault for found in study.measures for fault in found.faults))
-    return Report("Registration study", parts, notes, roster.simulated, facts, predictions, faults)
+    return Report(
+        "Registration study",
+        parts,
+        notes,
+        roster.simulated,
+        facts,
+        predictions,
+        faults,
+        flagged_takes(roster.takes),
+    )
 
 
 def _similarity(study: Study) -> list[Table]:
@@ -143,7 +155,7 @@ def _confusions(study: Study) -> Confusions:
             )
     note = f"The answers behind Table {2 if study.twin else 3}."
     matrices = {name: outcome.confusion() for name, outcome in outcomes.items() if outcome.counted.any()}
-    return Confusions("confusions", "Confusion matrices", note, matrices)
+    return Confusions("confusions", "Confusion matrices", note, study.roster.classes, matrices)
 
 
 def _flow(study: Study) -> list[Table]:
@@ -165,7 +177,7 @@ def _stability(study: Study) -> list[Table]:
         return float(later.mean()) if len(later) else np.nan
 
     drifts = np.array([drift(found.timelines.get(HELMET)) for found in study.measures])
-    drifts[[take.expression != "neutral" for take in study.roster.takes]] = np.nan
+    drifts[[not take.at_rest for take in study.roster.takes]] = np.nan
     if np.isnan(drifts).all():
         return []
     note = (

@@ -14,15 +14,17 @@ _COSTS = (1, 10, 100)
 _SHARPNESS = (0.2, 1.0)  # gamma, times the mean squared distance between training samples
 
 
-def cross_validate(sets: Sequence[Sequence[Array]], labels: Array, groups: Array) -> Array:
+def cross_validate(
+    sets: Sequence[Sequence[Array]], labels: Array, groups: Array, classes: int = len(EXPRESSIONS)
+) -> Array:
     """Train on the first set, and score every set with the classifier that has not seen the sample's group.
 
     A set has a matrix (samples, size) for each joined feature, whose row is NaN where no face was found.
-    Returns scores (sets, samples, expressions): NaN without a face, and -inf for a class never trained on.
+    Returns scores (sets, samples, classes): NaN without a face, and -inf for a class never trained on.
     """
     found = [np.all([~np.isnan(block[:, 0]) for block in blocks], axis=0) for blocks in sets]
     distances = [[_distances(*pair) for pair in zip(blocks, sets[0], strict=True)] for blocks in sets]
-    scores = np.full((len(sets), len(labels), len(EXPRESSIONS)), np.nan)
+    scores = np.full((len(sets), len(labels), classes), np.nan)
     for train, test in splits(groups, FOLDS):
         train = train[found[0][train]]
         if not len(train):
@@ -33,7 +35,9 @@ def cross_validate(sets: Sequence[Sequence[Array]], labels: Array, groups: Array
         cost, sharpness = _tune(within, labels[train], groups[train])
         tested = [test[has_face[test]] for has_face in found]
         across = np.vstack([_joined(distances[at], spreads, rows, train) for at, rows in enumerate(tested)])
-        given = _scores(np.exp(-sharpness * within), labels[train], np.exp(-sharpness * across), cost)
+        given = _scores(
+            np.exp(-sharpness * within), labels[train], np.exp(-sharpness * across), cost, classes
+        )
         scores[np.repeat(range(len(sets)), list(map(len, tested))), np.concatenate(tested)] = given
     return scores
 
@@ -62,19 +66,19 @@ def _tune(distances: Array, labels: Array, groups: Array) -> tuple[float, float]
             if mistakes >= fewest:
                 break  # it cannot win any more
             kernel = np.exp(-sharpness * distances[:, train])
-            answers = _scores(kernel[train], labels[train], kernel[test], cost).argmax(1)
+            answers = _scores(kernel[train], labels[train], kernel[test], cost, labels.max() + 1).argmax(1)
             mistakes += int((answers != labels[test]).sum())
         if mistakes < fewest:
             best, fewest = (cost, sharpness), mistakes
     return best
 
 
-def _scores(kernel: Array, labels: Array, tested: Array, cost: float) -> Array:
+def _scores(kernel: Array, labels: Array, tested: Array, cost: float, width: int) -> Array:
     from sklearn import config_context
     from sklearn.svm import SVC
 
     classes = np.unique(labels)
-    scores = np.full((len(tested), len(EXPRESSIONS)), -np.inf)
+    scores = np.full((len(tested), width), -np.inf)
     if len(classes) == 1 or not len(tested):
         scores[:, classes] = 0
         return scores

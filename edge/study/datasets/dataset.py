@@ -3,17 +3,22 @@
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge.capture.files import SUPERSEDED, VIDEO_SUFFIXES, is_image, is_recording
-from edge.errors import EdgeError, UsageError, unknown
+from edge.errors import EdgeError, UsageError
 from edge.recording.header import Header
+from edge.recording.parts import first_part
 from edge.recording.reader import Recording
+from edge.rows.tables import refuse_problems
 from edge.settings import EXPRESSIONS
 from edge.study.datasets import snap
-from edge.study.datasets.labels import Label, read_labels, refuse_problems
+from edge.study.datasets.labels import Label, read_labels
+from edge.study.datasets.names import class_named, classes_advice
+from edge.study.datasets.protocol_log import failed_checks
+from edge.support.people import Spellings
 
 HELMET, FIXED, MAIN = "helmet", "fixed", "main"
 _KINDS = (
@@ -43,7 +48,8 @@ class Clip:
 class Take:
     """One person making one expression, which is held from `start` to `end`.
 
-    An `excerpt` is that interval alone, because other takes lie in the same file.
+    An `excerpt` is that interval alone, because other takes lie in the same file. `failed_checks` are
+    those of `edge protocol` that the operator accepted it in spite of.
     """
 
     name: str
@@ -57,6 +63,13 @@ class Take:
     neutral: Path | None = None
     simulated: bool = False
     excerpt: bool = False
+    failed_checks: tuple[str, ...] = ()
+    listed_in: Path | None = None
+
+    @property
+    def at_rest(self) -> bool:
+        """Also for a class of one's own that is spelt `Neutral`."""
+        return self.expression.casefold() == "neutral"
 
     @property
     def held(self) -> tuple[float, float] | None:
@@ -65,13 +78,56 @@ class Take:
         return self.start or 0.0, math.inf if self.end is None else self.end
 
 
-def load_dataset(path: Path, fps: float | None = None) -> list[Take]:
+def load_dataset(path: Path, fps: float | None = None, classes: Sequence[str] = EXPRESSIONS) -> list[Take]:
     """Every take, checked. `fps` is the rate of the frame folders, if it has any."""
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"--fps must be more than 0, not {fps}.")
     if not path.exists():
         raise EdgeError(f"{path} is missing.")
-    path = path.absolute()  # a cluster's workers start in other folders
+    takes = _read_takes(path.absolute(), fps, classes)  # a cluster's workers start in other folders
+    named = {label: class_named(label, classes) for label in dict.fromkeys(take.expression for take in takes)}
+    if others := [label for label, name in named.items() if not name]:
+        raise EdgeError(f"{path} has takes of {', '.join(others)}. {classes_advice(named, classes)}")
+    logs = {
+        folder: failed_checks(folder)
+        for folder in {clip.path.parent for take in takes for clip in take.clips.values()}
+    }
+
+    def failed(take: Take) -> tuple[str, ...]:
+        paths = (clip.path for clip in take.clips.values())
+        return tuple(dict.fromkeys(check for at in paths for check in logs[at.parent].get(at.name, ())))
+
+    return [
+        replace(take, expression=named[take.expression] or "", failed_checks=failed(take)) for take in takes
+    ]
+
+
+def flagged_takes(takes: Iterable[Take]) -> dict[str, tuple[str, ...]]:
+    """The failed checks of each take that has any."""
+    return {take.name: take.failed_checks for take in takes if take.failed_checks}
+
+
+def flagged_note(count: int) -> str:
+    takes = "1 take was" if count == 1 else f"{count} takes were"
+    return f"{takes} accepted with a failed check, and used here. --passed-only leaves such takes out."
+
+
+def passing(takes: Sequence[Take]) -> list[Take]:
+    """The takes that failed no check."""
+    if kept := [take for take in takes if not take.failed_checks]:
+        return kept
+    raise EdgeError("Every take failed a check, so --passed-only leaves none.")
+
+
+def files_of(takes: Sequence[Take], out: Path) -> list[Path]:
+    """The files that the takes consist of, with the frames of the folder that `out` lies in, if it is one."""
+    named = {file for take in takes for file in (take.neutral, take.listed_in) if file}
+    named |= {clip.path for take in takes for clip in take.clips.values()}
+    beside = [path for path in named if path.is_dir() and path.resolve() == out.resolve().parent]
+    return [*named, *(frame for folder in beside for frame in folder.iterdir() if is_image(frame))]
+
+
+def _read_takes(path: Path, fps: float | None, classes: Sequence[str]) -> list[Take]:
     if snap_list := snap.find_list(path):
         return _from_labels(snap_list, snap.read_list(snap_list), fps or snap.FPS)
     if path.is_dir():
@@ -80,7 +136,7 @@ def load_dataset(path: Path, fps: float | None = None) -> list[Take]:
         return _from_recordings(path)
     if is_image(path) or path.suffix.lower() in VIDEO_SUFFIXES:
         raise EdgeError(f"{path} has no labels. {_KINDS}")
-    return _from_labels(path, read_labels(path), fps)
+    return _from_labels(path, read_labels(path, classes), fps)
 
 
 def cameras_of(takes: Iterable[Take]) -> list[str]:
@@ -93,19 +149,17 @@ def cameras_of(takes: Iterable[Take]) -> list[str]:
 def _from_recordings(root: Path) -> list[Take]:
     takes: list[Take] = []
     unlabelled = 0
-    spellings: dict[str, str] = {}
+    people = Spellings()
     for path in sorted(root.rglob("*")) if root.is_dir() else [root]:
         inside = path.relative_to(root).parts or (path.name,)
         hidden = any(part.startswith(".") or part == SUPERSEDED for part in inside)
-        if hidden or not is_recording(path):
+        if hidden or not is_recording(path) or first_part(path) != path:
             continue
         header = Recording(path).header
         if (label := header.take) is None:
             unlabelled += 1
             continue
-        if label.expression not in EXPRESSIONS:
-            raise EdgeError(f"{path}: {unknown('expression', label.expression, EXPRESSIONS)}")
-        subject = spellings.setdefault(label.subject.casefold(), label.subject)
+        subject = people.of(label.subject)
         clips = {camera: Clip(path, camera) for camera in header.cameras}
         take = Take("/".join(inside), subject, label.expression, clips, label.motion or None)
         take = replace(take, intensity=label.intensity or None)
@@ -156,7 +210,9 @@ def _from_labels(table: Path, labels: list[Label], fps: float | None) -> list[Ta
             )
     refuse_problems(table, sorted(problems))
     return [
-        replace(take, excerpt=any(len(intervals[clip.path]) > 1 for clip in take.clips.values()))
+        replace(
+            take, listed_in=table, excerpt=any(len(intervals[clip.path]) > 1 for clip in take.clips.values())
+        )
         for take in takes
     ]
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge.errors import EdgeError
-from edge.study.datasets.labels import Label, expression_named, motion_named, read_table, refuse_problems
+from edge.rows.tables import read_headerless, refuse_problems
+from edge.study.datasets.labels import Label
+from edge.study.datasets.names import expression_named, motion_named
 
 FPS = 30.0
 _CAMERAS = {"SNAPcam1": "helmet", "SNAPcam2": "fixed"}
@@ -18,7 +20,7 @@ def _root(folder: Path) -> Path | None:
 
 def _is_list(path: Path) -> bool:
     """Not a labels CSV, nor the authors' list of folds, which has ten more columns."""
-    rows = [[cell.casefold() for cell in cells if cell] for _, cells in read_table(path)]
+    rows = [[cell.casefold() for cell in cells if cell] for _, cells in read_headerless(path)]
     return 3 <= max(map(len, rows), default=0) <= 4 and not any("path" in row for row in rows)
 
 
@@ -48,7 +50,7 @@ def read_list(path: Path) -> list[Label]:
     assert root, "find_list found the cameras"
     labels: list[Label] = []
     problems: list[tuple[int, str]] = []
-    for line, cells in read_table(path):
+    for line, cells in read_headerless(path):
         subject, sequence, expression, motion = (*cells, "", "", "")[:4]
         if not labels and (not sequence or expression.casefold() in ("label", "expression")):
             continue  # a title or a header

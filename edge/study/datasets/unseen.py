@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from edge.model.weights import SHIPPED
+from edge.model.weights import NETWORKS, SHIPPED
 from edge.study.datasets.dataset import Take
+from edge.support.people import person_key
 
 # How the training sets name their files, which outlives any renaming of the subjects.
 _RAVDESS = re.compile(r"(?:^|/)\d\d(?:-\d\d){5}-(\d\d)(?:\.\w+)?$")
@@ -13,11 +14,11 @@ _LONDON = re.compile(r"(?:^|/)(\d{3})(?:/(?:neutral|smiling)_(?:front|left_|righ
 
 
 def uses_net(features: str) -> bool:
-    return not {"net", "net-1"}.isdisjoint(features.split("+"))
+    return not NETWORKS.keys().isdisjoint(features.split("+"))
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", person_key(name))
 
 
 def _aliases(take: Take) -> set[str]:

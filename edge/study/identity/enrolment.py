@@ -1,17 +1,24 @@
-"""From a person's pictures to their entry in a gallery."""
+"""From a person's pictures or videos to their entry in a gallery."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge.capture.files import read_image
+import numpy as np
+
+from edge.capture.files import is_image, read_image
 from edge.errors import EdgeError, UsageError
-from edge.identity.gallery import MAX_PICTURES, Gallery, entry_file
+from edge.identity.gallery import MAX_PICTURES, Gallery, checked_name
 from edge.identity.matching import FaceEncoder, Rows
 from edge.messages import Crop, Frame, Stamp
 from edge.model.calibration import SUFFIX, Calibration
+from edge.pipeline import read_calibration
 from edge.registration import REGISTRATIONS
 from edge.settings import Settings
+from edge.study.timeline import spread
+from edge.support.people import person_key
 from edge.tracking.stage import TrackingStage
+
+_FRAMES_PER_VIDEO = 4  # which leaves room for --add
 
 
 def enroll(
@@ -23,26 +30,31 @@ def enroll(
     force: bool = False,
 ) -> list[str]:
     """Enroll from all the pictures or, if one is refused, from none. Returns who else they look like."""
-    file = entry_file(name)
+    checked_name(name)
     if add and force:
         raise UsageError("--add keeps a person's pictures and --force replaces them. Give one of the two.")
     if not 1 <= len(pictures) <= MAX_PICTURES:
         raise UsageError(f"A person has 1 to {MAX_PICTURES} pictures, not {len(pictures)}.")
-    tracking = TrackingStage(Settings(models=models))
+    tracking = TrackingStage(settings := Settings(models=models))
     crops: list[Crop] = []
     refusals = []
     for path in pictures:
         try:
-            crops += (
-                Calibration.load(path).crops if path.suffix.lower() == SUFFIX else [_face(path, tracking)]
-            )
+            if is_image(path):
+                crops.append(_face(path, tracking))
+            elif path.suffix.lower() == SUFFIX:
+                crops += Calibration.load(path).crops
+            else:
+                found = read_calibration(path, settings, allow_smile=True).crops  # as a picture may smile
+                count = min(_FRAMES_PER_VIDEO, MAX_PICTURES // len(pictures))
+                crops += [found[at] for at in spread(np.arange(len(found)), count)]
         except (EdgeError, OSError) as error:
             refusals.append(f"  {error}")
     if refusals:
         raise EdgeError("\n".join([f"{name!r} was not enrolled:", *refusals]))
     describer = FaceEncoder(REGISTRATIONS["mesh"])
     people = Gallery(gallery).enroll(name, tuple(crops), describer.row, add, force)
-    others = [person for person in people if person.file != file]
+    others = [person for person in people if person_key(person.name) != person_key(name)]
     if not others:
         return []
     rows = Rows([person.rows for person in others])

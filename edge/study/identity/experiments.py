@@ -96,7 +96,7 @@ def evaluate_identity(takes: list[Take], work: Work) -> Report:
 def _resting(shots: list[_Shot], camera: str) -> _Shot | None:
     """The first neutral take, from the front and on the first camera if there is such a one."""
     describer = FaceEncoder(REGISTRATIONS["mesh"])
-    neutral = [shot for shot in shots if shot.take.expression == "neutral" and shot.track]
+    neutral = [shot for shot in shots if shot.take.at_rest and shot.track]
     return min(
         neutral, key=lambda shot: (shot.camera != camera, describer.texture(shot.crop).turn), default=None
     )

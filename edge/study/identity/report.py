@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 
 from edge.identity.hsieh import FLOW_WEIGHT
 from edge.settings import EXPRESSIONS
-from edge.study.datasets.dataset import Take
+from edge.study.datasets.dataset import Take, flagged_takes
+from edge.study.datasets.names import ALL
 from edge.study.intervals import Estimate, estimate
 from edge.study.report.parts import Plot, Report, Table
 
 DEFAULT, BASELINE = "default", "nearest neighbour"
 WEIGHTS = [tenths / 10 for tenths in range(5, 21)]
-_ALL = "all"
 _PAPER = {"image": 85.86, "flow": 82.39, "integrated": 93.0, "r = 1": 90.28, "r = 0.7": 93.0}
 
 
@@ -66,12 +66,16 @@ def identity_report(
     ]
     facts = {"training people": learners, "enrolled people": tested, "takes": len(trials)}
     simulated = any(trial.take.simulated for trial in trials)
-    return Report("Identity under expression", list(parts), notes, simulated, facts, predictions, faults)
+    flagged = flagged_takes(trial.take for trial in trials)
+    return Report(
+        "Identity under expression", list(parts), notes, simulated, facts, predictions, faults, flagged
+    )
 
 
 def _rate(method: str, trials: Sequence[Probe]) -> Estimate | None:
     right = [float(trial.answers.get(method) == trial.take.subject) for trial in trials]
-    return estimate(right, [trial.take.subject for trial in trials]) if trials else None
+    flagged = [bool(trial.take.failed_checks) for trial in trials]
+    return estimate(right, [trial.take.subject for trial in trials], flagged) if trials else None
 
 
 def _split(trials: Sequence[Probe], key: Callable[[Probe], str | None]) -> dict[str, list[Probe]]:
@@ -81,24 +85,26 @@ def _split(trials: Sequence[Probe], key: Callable[[Probe], str | None]) -> dict[
 
 def _by_method(name: str, title: str, note: str, methods: list[str], trials: list[Probe]) -> Table:
     cameras = _split(trials, lambda trial: trial.camera)
-    columns = (cameras if len(cameras) > 1 else {}) | {_ALL: trials}
+    columns = (cameras if len(cameras) > 1 else {}) | {ALL: trials}
     cells = {method: {column: _rate(method, some) for column, some in columns.items()} for method in methods}
-    paper = {method: {_ALL: _PAPER[method]} for method in methods if method in _PAPER}
+    paper = {method: {ALL: _PAPER[method]} for method in methods if method in _PAPER}
     return Table(name, title, note, "method", cells, paper)
 
 
 def _by_expression(name: str, title: str, method: str, trials: list[Probe]) -> Table:
     expressions = _split(trials, lambda trial: trial.take.expression)
-    rows = {each: expressions[each] for each in EXPRESSIONS if each in expressions} | {_ALL: trials}
+    rows = {each: expressions[each] for each in (*EXPRESSIONS, *expressions) if each in expressions} | {
+        ALL: trials
+    }
     levels = list(_split(trials, lambda trial: trial.take.intensity))
     cells = {
         row: {
             level: _rate(method, [each for each in some if each.take.intensity == level]) for level in levels
         }
-        | {_ALL: _rate(method, some)}
+        | {ALL: _rate(method, some)}
         for row, some in rows.items()
     }
-    paper = {_ALL: {_ALL: _PAPER[method]}} if method in _PAPER else {}
+    paper = {ALL: {ALL: _PAPER[method]}} if method in _PAPER else {}
     return Table(name, title, "Rank-1 by expression and intensity.", "expression", cells, paper)
 
 

@@ -55,8 +55,9 @@ class Plot(Part):
 
 @dataclass(frozen=True)
 class Confusions(Part):
-    """Counts with a row for each true expression, and a column for each answer and then one for no face."""
+    """Counts with a row for each true class, and a column for each answer and then one for no face."""
 
+    classes: tuple[str, ...]
     matrices: Mapping[str, Array]
 
 
@@ -65,6 +66,7 @@ class Report:
     """`facts` describe the data and settings. `predictions` has a row for each answer behind the tables.
 
     `faults` are inputs that could not be read in full, which makes the command fail once it has written.
+    `flagged` has the failed checks of the takes that were accepted in spite of them.
     """
 
     title: str
@@ -74,6 +76,7 @@ class Report:
     facts: Mapping[str, object] = field(default_factory=dict)
     predictions: list[Row] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    flagged: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def table(self, name: str) -> Table:
         return next(part for part in self.parts if isinstance(part, Table) and part.name == name)

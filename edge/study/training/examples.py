@@ -13,7 +13,7 @@ from edge.pipeline import read_calibration, resting_features
 from edge.settings import Settings
 from edge.study.cache import Arrays, key_of
 from edge.study.datasets.dataset import Take
-from edge.study.fingerprint import fingerprint, own_fingerprint, recipe_fingerprint
+from edge.study.fingerprint import recipe_fingerprint
 from edge.study.timeline import FRAMES_PER_TAKE, expressive_frames, spread
 from edge.study.tracked import TrackedClip, faults_in, track_take
 from edge.study.work import Work
@@ -32,15 +32,11 @@ class Examples:
 def examples_of(recipe: Recipe, work: Work, take: Take) -> Examples:
     tracks = track_take(take, work)
     held = expressive_frames(take, {camera: track.timeline for camera, track in tracks.items()})
-    code = [
-        fingerprint(FeatureExtractor.__module__),
-        *map(own_fingerprint, (__name__, resting_features.__module__)),
-    ]
     vectors, rest = {}, {}
     sizes: tuple[int, ...] = ()
     for camera, track in tracks.items():
-        span, resting = track.timeline.span(take), take.expression == "neutral"
-        key = key_of(track.digest, span, held[camera], resting, code, recipe_fingerprint(recipe))
+        span, resting = track.timeline.span(take), take.at_rest
+        key = key_of("examples", track.digest, span, held[camera], resting, recipe_fingerprint(recipe))
         found = work.cache.recall(key, partial(_describe, recipe, track, span, held[camera], resting))
         if found:
             vectors[camera], sizes = found["vectors"], tuple(found["sizes"].tolist())

@@ -1,21 +1,17 @@
-"""The classifier that `edge train` stores: logistic regression, whose size and speed no data set changes."""
+"""Tunes, fits and scores a head of `edge train`, always on people that it has not seen."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.decomposition import PCA
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from edge.messages import Array
-from edge.settings import EXPRESSIONS
 from edge.study.folds import splits
+from edge.study.training import linear
 
 _FOLDS, _INNER_FOLDS = 5, 3
-_COMPONENTS = 160
-_COSTS = (1, 10, 100, 1000)
-_UNTUNED = 100
+_PENALTIES = (1, 0.1, 0.01, 0.001)  # each is divided by the number of clips
+_UNTUNED = 0.01
 
 
 @dataclass(frozen=True)
@@ -38,24 +34,15 @@ class Samples:
         """Every clip weighs the same within its class, and every class the same in all."""
         weights = 1 / np.bincount(self.clip)[self.clip]
         weights /= np.bincount(self.labels, weights)[self.labels]
-        scaled: Array = weights * len(np.unique(self.clip)) / weights.sum()
-        return scaled
+        shares: Array = weights / weights.sum()
+        return shares
 
 
 def fit_head(samples: Samples) -> LogisticRegression:
-    """Fitted on principal components, with its penalty chosen on people held out of `samples`."""
-    blocks = np.split(samples.vectors, np.cumsum(samples.sizes)[:-1], axis=1)
-    scale = np.repeat([1 / np.sqrt(block.var(0).sum() * len(blocks) or 1) for block in blocks], samples.sizes)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # when nothing varies
-        components = PCA(min(_COMPONENTS, *samples.vectors.shape), random_state=0)
-        components.fit(scaled := samples.vectors * scale.astype(np.float32))
-    reduced = Samples(components.transform(scaled), samples.labels, samples.people, samples.clip, ())
-    head = _logistic(reduced, _best_cost(reduced))
-    # Scaling, projecting and weighing are all linear, so one matrix does the three.
-    weights = head.coef_ @ components.components_
-    head.intercept_ = head.intercept_ - weights @ components.mean_
-    head.coef_, head.n_features_in_ = weights * scale, len(scale)
-    return head
+    """With the penalty that does best on people held out of `samples`."""
+    blocks = [linear.Block(size, gain=len(samples.sizes) ** -0.5) for size in samples.sizes]
+    project = linear.projection(samples.vectors, blocks)
+    return _fit(samples, project, _best_penalty(samples, project))
 
 
 def answers_for_unseen(samples: Samples) -> dict[int, int]:
@@ -63,33 +50,32 @@ def answers_for_unseen(samples: Samples) -> dict[int, int]:
     answers: dict[int, int] = {}
     for train, test in splits(samples.people, _FOLDS):
         if len(np.unique(samples.labels[train])) > 1:
-            probabilities = _probabilities(fit_head(samples[train]), samples.vectors[test])
+            probabilities = _probabilities(fit_head(samples[train]), samples.vectors[test], samples)
             clips, clip = np.unique(samples.clip[test], return_inverse=True)
-            totals = np.zeros((len(clips), len(EXPRESSIONS)))
+            totals = np.zeros((len(clips), probabilities.shape[1]))
             np.add.at(totals, clip, probabilities)
             answers |= dict(zip(clips.tolist(), totals.argmax(1).tolist(), strict=True))
     return answers
 
 
-def _probabilities(head: LogisticRegression, vectors: Array) -> Array:
-    probabilities = np.zeros((len(vectors), len(EXPRESSIONS)))
+def _probabilities(head: LogisticRegression, vectors: Array, among: Samples) -> Array:
+    """A column for each class that is `among` the samples, though the head may not know them all."""
+    probabilities = np.zeros((len(vectors), among.labels.max() + 1))
     probabilities[:, head.classes_] = head.predict_proba(vectors)
     return probabilities
 
 
-def _logistic(samples: Samples, cost: float) -> LogisticRegression:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return LogisticRegression(C=cost, max_iter=200).fit(
-            samples.vectors, samples.labels, samples.weights()
-        )
+def _fit(samples: Samples, project: Array, penalty: float) -> LogisticRegression:
+    clips = len(np.unique(samples.clip))
+    return linear.fit_head(samples.vectors, samples.labels, samples.weights(), project, penalty / clips)
 
 
-def _best_cost(samples: Samples) -> float:
+def _best_penalty(samples: Samples, project: Array) -> float:
     """By log loss, so that the probabilities are honest on new people, and not only their ranking."""
-    losses = dict.fromkeys(_COSTS, 0.0)
+    losses = dict.fromkeys(_PENALTIES, 0.0)
     for train, test in splits(samples.people, _INNER_FOLDS):
         known, tested = samples[train], samples[test]
-        for cost in _COSTS if len(np.unique(known.labels)) > 1 else ():
-            given = _probabilities(_logistic(known, cost), tested.vectors)[range(len(test)), tested.labels]
-            losses[cost] -= tested.weights() @ np.log(given.clip(1e-6))
+        for penalty in _PENALTIES if len(np.unique(known.labels)) > 1 else ():
+            given = _probabilities(_fit(known, project, penalty), tested.vectors, samples)
+            losses[penalty] -= tested.weights() @ np.log(given[range(len(test)), tested.labels].clip(1e-6))
     return min(losses, key=losses.__getitem__) if any(losses.values()) else _UNTUNED

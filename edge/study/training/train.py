@@ -1,170 +1,55 @@
-"""`edge train`: a model from labelled takes, and its score on people that it has not seen."""
+"""`edge.train`, which `edge train` also runs."""
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
-from edge.errors import EdgeError, UsageError
-from edge.features import FEATURES
-from edge.messages import Array
-from edge.model.classifier import Recipe, save_model
-from edge.registration import REGISTRATIONS
+from edge.errors import UsageError
 from edge.settings import EXPRESSIONS
-from edge.study.datasets.dataset import Take
-from edge.study.datasets.unseen import left_out_note, training_people, uses_net
-from edge.study.intervals import Estimate, estimate
-from edge.study.training.examples import Examples, examples_of, rest_in
-from edge.study.training.head import Samples, answers_for_unseen, fit_head
-from edge.study.work import Work
-
-DEFAULT_WINDOW = 0.5
-MAX_WINDOW = 60
-NEUTRAL_WEIGHT = 0.6  # all of one resting face adds as much noise as it removes
-
-
-@dataclass(frozen=True)
-class Trained:
-    """`scores` has the accuracy of the "plain" head and, if there is one, of the "calibrated" one."""
-
-    recipe: Recipe
-    scores: dict[str, Estimate | None]
-    notes: list[str]
-
-
-@dataclass(frozen=True)
-class _Clip:
-    """One camera of one take. `own_rest` says that its resting face came from the take itself."""
-
-    take: Take
-    vectors: Array
-    own_rest: bool = False
+from edge.study.datasets.dataset import files_of, load_dataset, passing
+from edge.study.datasets.names import own_classes
+from edge.study.training.fitting import fit_model
+from edge.study.training.results import Trained
+from edge.study.work import plan_work
+from edge.support.files import output_file
 
 
 def train(
-    takes: Sequence[Take], out: Path, registration: str, features: str, window: float | None, work: Work
+    dataset: str | Path,
+    out: str | Path,
+    *,
+    classes: str | Iterable[str] | None = None,
+    registration: str = "mesh",
+    features: str = "net+hog",
+    window: float | None = None,
+    fps: float | None = None,
+    passed_only: bool = False,
+    force: bool = False,
+    cache: str | Path | None = None,
+    models: str | Path | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
 ) -> Trained:
-    recipe = _recipe(takes, registration, features, window)
-    examples = work.map(partial(examples_of, recipe, work), takes, "Describing takes")
-    if faults := [fault for found in examples for fault in found.faults]:
-        raise EdgeError("\n  ".join(["Nothing was trained. Mend or leave out:", *dict.fromkeys(faults)]))
-    sizes = max(found.sizes for found in examples)
-    heads = {"plain": [_Clip(take, vectors) for take, _, vectors in _clips(takes, examples, sizes)]}
-    classes = _classes(heads["plain"])
-    if len(classes) < 2:
-        cause = f" A window of {recipe.window:g} s must fit in a take: try a shorter --window." * bool(
-            recipe.window
+    """Train a model on labelled takes, write it to `out`, and score it on people that it has not seen.
+
+        trained = edge.train("labels.csv", "mine.onnx", classes=["bored", "confused", "pain"])
+        print(trained)  # accuracy, chance, recall by class and the confusions
+        trained.scores["plain"].recall["pain"].value
+        rows = edge.analyze("video.mp4", model="mine.onnx")
+
+    `dataset` is a labels CSV, a folder of recordings or SNaP-2DFe's folder. `classes` are your own labels,
+    which become the model's probability columns in that order. The other keywords are the flags of
+    `edge train`. `jobs=0` uses every core, and a script then needs `if __name__ == "__main__":`.
+
+    Raises EdgeError if the data cannot be used. `out` is replaced only with `force`, by a finished model.
+    """
+    out, own = Path(out), None if classes is None else own_classes(classes)
+    if out.suffix.lower() == ".mcap":
+        raise UsageError(f"{out} is a recording's name. Call the file {out.stem}.onnx.")
+    work = plan_work(cache, models, jobs, scheduler)
+    takes = load_dataset(Path(dataset), fps, own or EXPRESSIONS)
+    with output_file(out, force, files_of(takes, out)) as draft:
+        trained = fit_model(
+            passing(takes) if passed_only else takes, draft, registration, features, window, work, own
         )
-        raise EdgeError(f"Training needs usable faces of two expressions, and found {len(classes)}.{cause}")
-    calibrated = _calibrated(takes, examples, sizes, _rests(takes, recipe, work))
-    notes = _coverage_notes(heads["plain"], classes)
-    if _classes(calibrated) == classes:
-        heads["calibrated"] = calibrated
-    else:
-        notes.append(
-            "Not every expression has a person with a resting face, so the model takes no --neutral."
-        )
-
-    seen = training_people(takes) if uses_net(features) else set()
-    fitted, scores = zip(
-        *work.map(partial(_fit, sizes, seen), list(heads.values()), "Fitting heads"), strict=True
-    )
-    recipe = replace(recipe, classes=classes, trained_on=tuple(sorted({take.subject for take in takes})))
-    recipe = replace(recipe, neutral_weight=NEUTRAL_WEIGHT if "calibrated" in heads else None)
-    save_model(out, recipe, *fitted)
-    return Trained(recipe, dict(zip(heads, scores, strict=True)), notes + left_out_note("`net`", seen, takes))
-
-
-def _recipe(takes: Sequence[Take], registration: str, features: str, window: float | None) -> Recipe:
-    if "," in registration + features:
-        raise UsageError("A model has one registration and one set of features. Join features with +.")
-    REGISTRATIONS[registration]
-    if not [name for name in features.split("+") if FEATURES[name]().dynamic]:
-        if window is not None:
-            raise UsageError(f"--window pools dynamic features, and {features} has none.")
-        return Recipe(registration, features, ())
-    window = DEFAULT_WINDOW if window is None else window
-    if not (math.isfinite(window) and 0 < window <= MAX_WINDOW):
-        raise UsageError(f"--window must be more than 0 and at most {MAX_WINDOW} seconds, not {window}.")
-    for clip in (clip for take in takes for clip in take.clips.values()):
-        if clip.untimed or clip.lone_image:
-            need = "give its frame rate with --fps" if clip.untimed else "it is a single picture"
-            raise UsageError(f"{features} describes movement in time, and cannot use {clip.path}: {need}.")
-    return Recipe(registration, features, (), window)
-
-
-def _clips(
-    takes: Sequence[Take], examples: Sequence[Examples], sizes: tuple[int, ...]
-) -> list[tuple[Take, str, Array]]:
-    nothing = np.zeros((0, sum(sizes)), np.float32)
-    return [
-        (take, camera, found.vectors.get(camera, nothing))
-        for take, found in zip(takes, examples, strict=True)
-        for camera in take.clips
-    ]
-
-
-def _classes(clips: Sequence[_Clip]) -> tuple[str, ...]:
-    present = {clip.take.expression for clip in clips if len(clip.vectors)}
-    return tuple(name for name in EXPRESSIONS if name in present)
-
-
-def _coverage_notes(clips: Sequence[_Clip], classes: tuple[str, ...]) -> list[str]:
-    empty = [clip.take for clip in clips if not len(clip.vectors)]
-    if not empty:
-        return []
-    lost = ", ".join(sorted({take.expression for take in empty} - set(classes)))
-    note = (
-        f"{len(empty)} of {len(clips)} clips gave no usable face and count as wrong, such as {empty[0].name}."
-    )
-    return [note + f" The model lacks {lost}." * bool(lost)]
-
-
-def _rests(takes: Sequence[Take], recipe: Recipe, work: Work) -> dict[Path | None, Array]:
-    paths = sorted({take.neutral for take in takes if take.neutral})
-    return dict(
-        zip(paths, work.map(partial(rest_in, recipe, work), paths, "Reading resting faces"), strict=True)
-    )
-
-
-def _calibrated(
-    takes: Sequence[Take],
-    examples: Sequence[Examples],
-    sizes: tuple[int, ...],
-    named: dict[Path | None, Array],
-) -> list[_Clip]:
-    """Each clip less its person's resting face: the one that its row names, or else another neutral take."""
-    neutral: dict[str, list[tuple[Take, str, Array]]] = defaultdict(list)
-    for take, found in zip(takes, examples, strict=True):
-        neutral[take.subject] += [(take, camera, rest) for camera, rest in found.rest.items()]
-    clips = []
-    for take, camera, vectors in _clips(takes, examples, sizes):
-        if take.neutral:
-            rest, own = named[take.neutral], take.neutral == take.clips[camera].path
-        elif neutral[take.subject]:
-            source, _, rest = min(
-                neutral[take.subject],
-                key=lambda at: (at[0] is take, at[1] != camera, at[0].motion != "static"),
-            )
-            own = source is take
-        else:
-            continue
-        clips.append(_Clip(take, vectors - np.float32(NEUTRAL_WEIGHT) * rest, own))
-    return clips
-
-
-def _fit(sizes: tuple[int, ...], seen: set[str], clips: Sequence[_Clip]) -> tuple[object, Estimate | None]:
-    labels = np.array([EXPRESSIONS.index(clip.take.expression) for clip in clips])
-    people = np.array([clip.take.subject for clip in clips])
-    owner = np.repeat(range(len(clips)), [len(clip.vectors) for clip in clips])
-    samples = Samples(np.vstack([clip.vectors for clip in clips]), labels[owner], people[owner], owner, sizes)
-    answers = answers_for_unseen(samples)
-    right = [
-        math.nan if clip.own_rest or clip.take.subject in seen else answers.get(index) == labels[index]
-        for index, clip in enumerate(clips)
-    ]
-    return fit_head(samples), estimate(right, people) if answers else None
+    work.cache.prune()
+    return trained
