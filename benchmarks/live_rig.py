@@ -8,11 +8,28 @@ from contextlib import contextmanager
 
 import psutil
 
+from edge.capture.rig import CAMERAS
 from edge.client.subscription import messages
 from edge.live.discovery import running_rigs
+from edge.simulation.rig import simulated_bench
 
 EDGE = [sys.executable, "-m", "edge"]
 ANY_PORTS = ["--publish", "tcp://127.0.0.1:*", "--control", "tcp://127.0.0.1:*"]
+
+
+def add_camera_flags(parser, size):
+    parser.add_argument("--size", type=int, nargs=2, default=size, metavar=("WIDTH", "HEIGHT"))
+    parser.add_argument("--fps", type=int, default=30, choices=(5, 6, 10, 15, 30))
+
+
+@contextmanager
+def bench_of(arguments):
+    """The simulated devices, with the cameras that the flags ask for."""
+    with simulated_bench(size=tuple(arguments.size)) as bench:
+        for camera in CAMERAS:
+            loop = bench.devices[camera].loop
+            loop.items = loop.items[:: 30 // arguments.fps]
+        yield bench
 
 
 def wait_for(condition, seconds):

@@ -1,6 +1,6 @@
-"""Do memory and open files stay flat while the full rig records for half an hour?
+"""Do memory and open files stay flat while the full rig records for an hour?
 
-python benchmarks/soak.py --minutes 30
+python benchmarks/soak.py --minutes 60
 
 The simulated rig runs with the recorder, --out, the dashboard's server and a subscriber, and a marker is sent
 each second. At 1080p the recording takes 1 GB a minute of --folder. Linux only.
@@ -14,10 +14,9 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from live_rig import live_rig
+from live_rig import add_camera_flags, bench_of, live_rig
 
 import edge
-from edge.simulation.rig import simulated_bench
 
 SETTLING = 1 / 6  # of the run
 FLAT = 0.02
@@ -31,14 +30,14 @@ def sample(process):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--minutes", type=float, default=30)
-    parser.add_argument("--size", type=int, nargs=2, default=(1920, 1080), metavar=("WIDTH", "HEIGHT"))
+    parser.add_argument("--minutes", type=float, default=60)
+    add_camera_flags(parser, (1920, 1080))
     parser.add_argument("--folder", help="where to record (default: the temporary folder)")
     arguments = parser.parse_args()
     statuses, samples = Counter(), []
 
     with (
-        simulated_bench(size=tuple(arguments.size)) as bench,
+        bench_of(arguments) as bench,
         tempfile.TemporaryDirectory(dir=arguments.folder) as folder,
     ):
         flags = ["--record", Path(folder) / "soak.mcap", "--out", Path(folder) / "soak.csv"]
@@ -49,6 +48,7 @@ def main():
                 time.sleep(1)
                 edge.mark("tick", rig.info.marks, timeout=20)
                 samples.append([sample(process) for process in processes.values()])
+            cpu = sum(sum(process.cpu_times()[:2]) for process in processes.values())
             health, code = rig.health, rig.stop()
 
     settled = np.array(samples[int(len(samples) * SETTLING) :])
@@ -63,6 +63,7 @@ def main():
     growth = late[:, 0].sum() / early[:, 0].sum() - 1
     drops = sum(process["drops"] for process in health["processes"].values())
     print(f"Memory grew by {growth:.2%}. Rows: {dict(statuses)}. Drops: {drops}. Exit code: {code}.")
+    print(f"The rig took {cpu / (60 * arguments.minutes):.0%} of a core.")
     sys.exit(int(growth > FLAT or (late[:, 1:] > early[:, 1:]).any() or code != 0))
 
 

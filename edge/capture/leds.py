@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 
 from edge.capture.rig import LedSettings
 
@@ -16,7 +16,9 @@ def lit(settings: LedSettings) -> Iterator[str | None]:
     try:
         from gpiozero import PWMLED
 
-        with warnings.catch_warnings(action="ignore"):  # One for each GPIO library that it tries.
+        # It warns of each GPIO library that it tries. And importing lgpio moves the working folder to LG_WD,
+        # where a relative --record or --out must not end up.
+        with warnings.catch_warnings(action="ignore"), chdir("."):
             leds = PWMLED(settings.pin, initial_value=settings.brightness, frequency=_PWM_HERTZ)
     except ImportError as error:
         problem = f"GPIO is not available ({error}). On a Pi, deploy/install.sh sets up gpiozero and lgpio."

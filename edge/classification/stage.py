@@ -65,12 +65,6 @@ class ClassificationStage:
         outcomes, self._outcomes = self._outcomes, []
         return outcomes
 
-    def resting_faces(self) -> dict[str, object]:
-        return {}
-
-    def restore(self, resting_faces: dict[str, object]) -> None:
-        """Goes once the classification process keeps `take_calibrations` instead."""
-
     def step(self, scene: Scene) -> list[Row]:
         people, camera = self._people.of(scene), self._cameras[scene.stamp.camera]
         self._calibrate(scene, camera)

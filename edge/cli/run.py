@@ -72,9 +72,12 @@ def run(
     fast: Annotated[
         bool, Option("--fast", help="Read a file as fast as possible, and drop nothing.")
     ] = False,
+    start: Annotated[float | None, Option(metavar="SECONDS", help="Play a file from this time.")] = None,
+    end: Annotated[float | None, Option(metavar="SECONDS", help="Play a file up to this time.")] = None,
 ) -> None:
     """Run the live processes on a camera, a rig, a video or a recording, until Ctrl-C or the file's end."""
     from edge.live.supervisor.loop import run_in_foreground
     from edge.live.supervisor.preflight import make_plan
 
-    run_in_foreground(make_plan(replace(options, fast=fast, **outputs), settings), summary_to=sys.stderr)
+    options = replace(options, fast=fast, start=start, end=end, **outputs)
+    run_in_foreground(make_plan(options, settings), summary_to=sys.stderr)

@@ -35,7 +35,18 @@ def request(
 
 
 def mark(
-    text: str, endpoint: str = CONTROL, *, keys: str | Path | None = None, timeout: float = 3.0
+    text: str,
+    endpoint: str = CONTROL,
+    *,
+    time: float | None = None,
+    keys: str | Path | None = None,
+    timeout: float = 3.0,
 ) -> float:
-    """Put a marker in the rig's stream and recording. Gives its time, in the seconds of the rows."""
-    return float(request(endpoint, "mark", text=text, keys=keys, timeout=timeout)["time"])
+    """Put a marker in the rig's stream and recording, and give its time, in the seconds of the rows.
+
+    The rig stamps it on arrival, unless `time` says when it happened, in those same seconds:
+
+        mark("smile began", time=row["time"])
+    """
+    at = None if time is None else float(time)
+    return float(request(endpoint, "mark", text=text, time=at, keys=keys, timeout=timeout)["time"])

@@ -7,21 +7,25 @@ import shutil
 import signal
 import sys
 import threading
+import time
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 
 import zmq
 
 from edge.errors import EdgeError, UsageError
 from edge.live.node import Node
+from edge.support.files import explain
 
 MAX_LAST_WORDS = 4000  # Less than a pipe holds, so writing them cannot block.
 
 
-def _die_with_supervisor(folder: str) -> None:
+def _die_with_supervisor(node: Node) -> None:
     """Stdin closes when the supervisor is gone, however it went."""
     os.read(0, 1)
-    shutil.rmtree(folder, ignore_errors=True)
+    node.ended = bool(node.grace)
+    shutil.rmtree(node.plan.folder, ignore_errors=True)
+    time.sleep(node.grace)
     if sys.platform != "win32":
         os.killpg(0, signal.SIGKILL)  # Our own group, which also holds a camera's command.
     os._exit(1)
@@ -29,7 +33,7 @@ def _die_with_supervisor(folder: str) -> None:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, EdgeError | OSError):
-        return str(error)
+        return explain(error) if isinstance(error, OSError) else str(error)
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]
@@ -47,9 +51,9 @@ def main() -> None:
     code = 0
     try:
         launch = pickle.loads(bytes.fromhex(sys.stdin.readline()))  # Only our parent writes to this pipe.
-        threading.Thread(target=_die_with_supervisor, args=(launch.plan.folder,), daemon=True).start()
         node = Node(launch)
-        resolve_name(node.process.main)(node)
+        threading.Thread(target=_die_with_supervisor, args=(node,), daemon=True).start()
+        import_module(f"edge.live.workers.{node.process.worker}").main(node)
         node.close()
         zmq.Context.instance().destroy(0)
     except Exception as error:

@@ -5,57 +5,64 @@ import math
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from edge.live.allocator import release_free_memory
 from edge.live.plan import SUPERVISOR, Launch, processes
 from edge.messages import Origin
 from edge.transport.links import Publisher, Subscriber, poller_of
-from edge.transport.topics import End, Start, Status, Stop
+from edge.transport.states import ModelLoaded, Ready, State
+from edge.transport.topics import End, Rebased, Start, Status, Stop
 
 HEARTBEAT = 0.25
 PATIENCE = 1.25
 _LATE_BEAT = 0.05  # A heartbeat waits this long for other work, to spare a wake-up of its own.
 _REPEAT_END = 0.03
 _RATE_WINDOW = 2.0
-_QUEUED_PICTURES = 64
+_RELEASE_MEMORY = 10.0
 _FAREWELL = 2.0
 
 
 class Node:
-    """`state`, `problem`, `drops` and `patience` go out with each heartbeat, and so does `memory`.
+    """`state`, `problem`, `drops`, `patience`, `failure` and `saved` go out with each heartbeat: see Status.
 
-    `remember` gives what to add to the memory just before. A `failure` in it makes the run end with that
-    message and exit code 1.
+    If the supervisor is killed, `ended` is set, and the process has `grace` seconds left.
     """
 
     origin: Origin
-    models: dict[str, str]
+    model: ModelLoaded
 
     def __init__(self, launch: Launch) -> None:
-        self.plan, self.restarts, self.memory = launch.plan, launch.restarts, launch.memory
+        self.plan, self.restarts, self.saved = launch.plan, launch.restarts, launch.saved
+        self.flow = self.plan.flow()
         self.process = processes(self.plan)[launch.name]
         self.state, self.patience, self.drops = "waiting", PATIENCE, 0
         self.problem: str | None = None
-        self.remember: Callable[[], dict[str, Any]] = dict
-        self.ended = False
+        self.failure: str | None = None
+        self.ended, self.grace = False, 0.0
+        self._ready: Ready | None = None
         self._following = set(self.process.follows) or {SUPERVISOR}
         self._work: deque[tuple[float, float]] = deque()
         self._early: list[Any] = []
-        self._next_beat = 0.0
+        self._next_beat = self._next_release = 0.0
         self._inbox = Subscriber(depth=self.process.depth)
         self.listen, self.mute = self._inbox.listen, self._inbox.mute
-        self.listen(Start, End, *(() if self.process.follows else (Stop,)))
+        self.listen(Start, Rebased, End, *((Stop,) if SUPERVISOR in self._following else ()))
 
-    def start(self) -> Origin:
+    def resume[S: State](self, fresh: S) -> S:
+        """The state that the process before this one left, or else `fresh`. Changes to it are kept."""
+        self.saved = state = self.saved if isinstance(self.saved, type(fresh)) else fresh
+        return state
+
+    def start(self, ready: Ready | None = None) -> Origin:
         """Join the run, and wait until every link of this process is up."""
+        self._ready = ready
         gc.freeze()  # Or each full collection would walk the imported libraries, and stall a frame.
         gc.enable()
         name, links = self.process.name, self.plan.links
-        depth = 1000 if self.process.follows or name == "imu" else _QUEUED_PICTURES
-        self._outbox = Publisher(
-            name, links[name], 0 if self.plan.options.fast and name == "source" else depth
-        )
+        sends_pictures = self.process.worker in ("camera", "source")
+        self._outbox = Publisher(name, links[name], self.flow.queued_pictures if sends_pictures else 1000)
         self._inbox.connect((links[sender] for sender in self.process.senders), name)
         news = poller_of(self._inbox.socket, self._outbox.socket)  # A new listener is told of at once.
         while self.state == "waiting":
@@ -65,15 +72,19 @@ class Node:
                 if not isinstance(message, Start):
                     self._early.append(message)
                 elif message.process == name:
-                    self.origin, self.models, self.state = message.origin, message.models, "running"
+                    self.origin, self.model, self.state = message.origin, message.model, "running"
         self.beat()
         return self.origin
 
     def now(self) -> float:
         return time.monotonic() - self.origin.monotonic
 
-    def send(self, message: Any, camera: str = "") -> None:
-        self._outbox.send(message, camera)
+    def send(self, message: Any, key: str = "") -> None:
+        self._outbox.send(message, key)
+
+    def report(self, state: str, problem: str | None = None, patience: float = PATIENCE) -> None:
+        self.state, self.problem, self.patience = state, problem, patience
+        self.beat()
 
     def receive(self, timeout: float = math.inf) -> list[Any]:
         """The waiting messages, oldest first. It returns early for a heartbeat, and sets `ended`."""
@@ -85,7 +96,9 @@ class Node:
         for message in arrived:
             if isinstance(message, (End, Stop)):
                 self._following.discard(message.process if isinstance(message, End) else SUPERVISOR)
-                self.ended = not self._following
+                self.ended |= not self._following
+            elif isinstance(message, Rebased):
+                self.origin = message.origin
             elif not isinstance(message, Start):
                 messages.append(message)
         return messages
@@ -111,8 +124,10 @@ class Node:
         span = work[-1][0] - work[0][0] if work else 0
         # A stream that has stopped must not keep showing its last rate.
         span = max(span, now - HEARTBEAT - work[0][0]) if work else 0
-        timely = work and not self.plan.options.fast
-        self.memory.update(self.remember())
+        timely = work and self.flow.real_time
+        if now >= self._next_release:
+            self._next_release = now + _RELEASE_MEMORY
+            release_free_memory()
         self.send(
             Status(
                 self.process.name,
@@ -124,7 +139,9 @@ class Node:
                 latency=sum(latency for _, latency in work) / len(work) if timely else None,
                 drops=self.drops + self.lost,
                 problem=self.problem,
-                memory=self.memory,
+                failure=self.failure,
+                ready=self._ready if self.state == "waiting" else None,
+                saved=self.saved,
             )
         )
 

@@ -26,6 +26,8 @@ class RunOptions:
     source: str | None = None
     config: Path | None = None
     fps: float | None = None
+    start: float | None = None
+    end: float | None = None
     publish: str = PUBLISH
     control: str | None = None
     keys: Path | None = None
@@ -38,10 +40,18 @@ class RunOptions:
     dashboard: Dashboard | None = None
     duration: float | None = None
 
+    @property
+    def inputs(self) -> list[str | Path]:
+        return [path for path in (self.source, self.config) if path]
+
+    @property
+    def uses_lsl(self) -> bool:
+        return self.lsl or bool(self.lsl_markers)
+
     def __post_init__(self) -> None:
         if self.source is not None and self.config:
             raise UsageError("Give a SOURCE or --config, not both.")
-        if self.fast and (self.lsl or self.lsl_markers):
+        if self.fast and self.uses_lsl:
             raise UsageError("LSL needs frames in real time. Leave out --fast.")
         if self.out and self.record and self.out.resolve() == self.record.resolve():
             raise UsageError("--out and --record name the same file.")

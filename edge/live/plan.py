@@ -1,29 +1,32 @@
 """The one table of processes, and the plan that each of them is given."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from edge.capture.rig import Rig
+from edge.live.flow.dropping import Dropping
+from edge.live.flow.policy import Flow
+from edge.live.flow.waiting import Waiting
 from edge.live.options import RunOptions
 from edge.messages import Origin
 from edge.rows.columns import Layout
 from edge.settings import Settings
+from edge.transport.states import State
 
 SUPERVISOR = "supervisor"
 _PICTURES = 32
-_SLOW_DISK = 300  # ten seconds of each camera
+_RECORDED_PICTURES = 300  # ten seconds of each camera
 
 
 @dataclass(frozen=True)
 class Process:
-    """`main` is called with a Node.
+    """It runs `main` of the module `worker` in edge.live.workers, with a Node.
 
     The process ends when all that it `follows` have, and listens also to those that it `hears`. At most
     `depth` messages from each wait for it.
     """
 
     name: str
-    main: str
+    worker: str
     follows: tuple[str, ...] = ()
     hears: tuple[str, ...] = ()
     camera: str = ""
@@ -31,7 +34,7 @@ class Process:
 
     @property
     def senders(self) -> tuple[str, ...]:
-        return (SUPERVISOR, *self.follows, *self.hears)
+        return tuple(dict.fromkeys((SUPERVISOR, *self.follows, *self.hears)))
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,13 @@ class Plan:
     control: str = ""
     stream: str = ""
 
-    def layout(self, origin: Origin) -> Layout:
-        """With --fast, the very columns that `edge analyze` gives."""
-        clocks = self.recorded if self.options.fast else origin
-        return Layout(self.settings, clocks, self.imu)
+    @property
+    def flow(self) -> type[Flow]:
+        return Waiting if self.options.fast else Dropping
+
+    def layout(self, origin: Origin, classes: tuple[str, ...]) -> Layout:
+        """Out of real time, the very columns that `edge analyze` gives."""
+        return Layout(self.settings, origin if self.flow.real_time else self.recorded, self.imu, classes)
 
 
 @dataclass(frozen=True)
@@ -64,48 +70,43 @@ class Launch:
     plan: Plan
     name: str
     restarts: int
-    memory: dict[str, Any]
+    saved: State | None = None
 
 
 def processes(plan: Plan) -> dict[str, Process]:
-    options, fast = plan.options, plan.options.fast
+    options, real_time = plan.options, plan.flow.real_time
     cameras = {name: f"camera/{name}" if plan.rig else "source" for name in plan.cameras}
     tracking = {name: f"tracking/{name}" for name in plan.cameras}
     trackers = tuple(tracking.values())
     imu = ("imu",) if plan.rig and plan.imu else ()
     events = imu if plan.rig else ("source",)
     sources = tuple(dict.fromkeys((*cameras.values(), *events)))
-    recorder = ("recorder",) if options.record or not fast else ()
+    recorder = ("recorder",) if options.record or real_time else ()
     identity = ("identity",) if plan.settings.gallery else ()
+    # In real time, tracking paces itself by classification's results, and no event is waited for.
+    # Otherwise the source paces itself by the writers, and classification waits for everything.
+    receipts, writers = (("classification",), ()) if real_time else ((), recorder)
+    awaited, heard = ((), events + identity) if real_time else (events + identity, ())
 
-    table = [Process(name, "edge.live.workers.devices:imu") for name in imu]
+    table = [Process(name, "imu") for name in imu]
     if plan.rig:
-        table += [
-            Process(name, "edge.live.workers.devices:camera", camera=cam) for cam, name in cameras.items()
-        ]
+        table += [Process(name, "camera", camera=camera) for camera, name in cameras.items()]
     else:
-        table += [Process("source", "edge.live.workers.playback:play", hears=recorder if fast else ())]
-    receipts = () if fast else ("classification",)
+        table += [Process("source", "source", hears=writers)]
     table += [
-        Process(name, "edge.live.workers.stages:track", (cameras[camera],), receipts, camera, depth=_PICTURES)
+        Process(name, "tracking", (cameras[camera],), receipts, camera, _PICTURES)
         for camera, name in tracking.items()
     ]
-    table += [Process("features", "edge.live.workers.stages:describe", trackers)]
-    table += [
-        Process(name, "edge.live.workers.identity:serve", trackers, depth=_PICTURES) for name in identity
-    ]
-    follows, hears = (("features", *events, *identity), ()) if fast else (("features",), events + identity)
-    table += [Process("classification", "edge.live.workers.classification:classify", follows, hears)]
-    if recorder:
-        everything = (*sources, "classification")
-        table += [Process("recorder", "edge.live.workers.recorder:record", everything, depth=_SLOW_DISK)]
-    if options.lsl or options.lsl_markers:
-        table += [Process("lsl", "edge.live.workers.lsl:serve", ("classification",), events)]
+    table += [Process("features", "features", trackers)]
+    table += [Process(name, "identity", trackers, depth=_PICTURES) for name in identity]
+    table += [Process("classification", "classification", ("features", *awaited), heard)]
+    # It follows the supervisor too, whose last markers may come after the last frame.
+    recorded = (*sources, "classification", SUPERVISOR)
+    table += [Process(name, "recorder", recorded, depth=_RECORDED_PICTURES) for name in recorder]
+    if options.uses_lsl:
+        table += [Process("lsl", "lsl", ("classification",), events)]
     if options.dashboard:
-        shown = (*sources, *trackers)
         table += [
-            Process(
-                "dashboard", "edge.live.workers.dashboard:serve", ("classification",), shown, depth=_PICTURES
-            )
+            Process("dashboard", "dashboard", ("classification",), (*sources, *trackers), depth=_PICTURES)
         ]
     return {process.name: process for process in table}

@@ -70,7 +70,7 @@ class _Unpacker:
             self._write("control.csv", self._times(message.time) | request)
         elif entry.topic.startswith(topics.PREDICTION):
             self._write("predictions.csv", message)
-        else:
+        elif entry.topic != topics.RESTING_FACE:
             self._write(f"{entry.topic}.jsonl", message)
 
     def write_events(self) -> None:

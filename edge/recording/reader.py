@@ -3,6 +3,7 @@
 import heapq
 import logging
 import math
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +13,11 @@ from mcap.records import Channel, Chunk, Message
 from mcap.stream_reader import breakup_chunk
 
 from edge.errors import EdgeError
-from edge.messages import Control, Frame, ImuSample
+from edge.messages import Calibrated, Control, Frame, ImuSample
 from edge.recording import topics
 from edge.recording.contents import MAX_RECORD_BYTES, ChunkPlace
 from edge.recording.parts import Part, first_part, later_parts, part_path
+from edge.recording.resting import unpack_crops
 
 if TYPE_CHECKING:
     from edge.recording.series import Series
@@ -41,6 +43,10 @@ def marker_text(message: object) -> str | None:
     if isinstance(message, Control) and message.command == "mark":
         return str(message.arguments.get("text", ""))
     return None
+
+
+def _is_clearing(message: object) -> bool:
+    return isinstance(message, Control) and message.command == "clear_calibration"
 
 
 class Recording:
@@ -97,13 +103,34 @@ class Recording:
                 yield entry.message if entry.is_frame else replace(entry.message, time=entry.time)
         self.report_loss()
 
+    def replay(
+        self, start: float | None = None, end: float | None = None
+    ) -> Iterator[Frame | ImuSample | Control | Calibrated]:
+        """The resting faces that were in force, and then the `messages`."""
+        yield from (resting := self.resting_faces(-math.inf if start is None else start))
+        for message in self.messages(start, end):
+            yield message
+            if isinstance(message, Control) and _is_clearing(message):  # Those of --neutral stay in force.
+                yield from (replace(face, time=message.time) for face in resting if not face.camera)
+
     def markers(self) -> list[tuple[float, str]]:
         """The time and text of each."""
-        try:
-            controls = self.series(topics.CONTROL)[:]
-        except EdgeError:  # Checksums tell which chunks are still sound.
-            controls = [entry.message for entry in self.entries(topics.CONTROL.__eq__)]
+        controls = self._few(topics.CONTROL)
         return [(control.time, text) for control in controls if (text := marker_text(control)) is not None]
+
+    def resting_faces(self, time: float = -math.inf) -> list[Calibrated]:
+        """Those in force at `time`, or else when the recording began. A camera of "" marks --neutral's."""
+        stored = [face for face in self._few(topics.RESTING_FACE) if face["earlier"] or face["time"] < time]
+        controls = self._few(topics.CONTROL) if stored and time > -math.inf else []
+        cleared = max((c.time for c in controls if _is_clearing(c) and c.time < time), default=-math.inf)
+        try:
+            return [
+                Calibrated(face["time"], face["camera"], None, unpack_crops(face["crops"]))
+                for face in stored
+                if not face["camera"] or face["time"] > cleared
+            ]
+        except (KeyError, ValueError, zlib.error) as error:
+            raise EdgeError(f"The resting face in {self.source} is damaged.") from error
 
     def json(self, topic: str) -> Iterator[Any]:
         """The bodies that `write_json` stored under `topic`, each with its `time`."""
@@ -159,6 +186,15 @@ class Recording:
                 f"{self.source} is damaged, and part of it was skipped. "
                 "`edge recording recover` saves the rest, and `edge recording info` shows the gaps."
             )
+
+    def _few(self, topic: str) -> list[Any]:
+        """All the messages of a rare topic, without reading the pictures between them."""
+        if not any(topic in part.contents.topics.values() for part in self.parts):
+            return []
+        try:
+            return self.series(topic)[:]
+        except EdgeError:  # Checksums tell which chunks are still sound.
+            return [entry.message for entry in self.entries(topic.__eq__)]
 
     def _missing_parts(self) -> list[Path]:
         announced = (part.contents.next_part for part in self.parts)

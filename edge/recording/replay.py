@@ -5,6 +5,7 @@ from typing import Any
 
 from edge.recording.header import Header
 from edge.recording.reader import Recording
+from edge.recording.topics import RESTING_FACE
 from edge.settings import Settings
 
 # The settings that change the values in a row. A recording brings its own resting faces.
@@ -36,7 +37,7 @@ def settings_notice(recording: Recording, settings: Settings, model_sha256: str)
     neutral = header.settings.get("neutral")
     if settings.neutral and str(settings.neutral) != neutral:
         differences.append(f"--neutral was {_shown(neutral)} and is now {settings.neutral}")
-    elif neutral and not settings.neutral:
+    elif neutral and not settings.neutral and not recording.series(RESTING_FACE):
         differences.append(f"--neutral was {neutral}, which this recording does not hold")
     if not differences:
         return None

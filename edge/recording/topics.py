@@ -13,6 +13,7 @@ CAMERA = "camera/"
 PREDICTION = "prediction/"
 IMU = "imu"
 CONTROL = "control"
+RESTING_FACE = "resting_face"
 POSTPONED = "postponed_to"  # the key for the time from which a late event counts
 IMAGE_SCHEMA_NAME = "foxglove.CompressedImage"
 

@@ -48,8 +48,9 @@ def poller_of(*sockets: zmq.Socket[bytes]) -> zmq.Poller:
     return poller
 
 
-def _topic(kind: type, camera: str) -> bytes:
-    return TOPICS[kind] + f"{camera}/".encode() if camera else TOPICS[kind]
+def _topic(kind: type, key: str) -> bytes:
+    """A `key`, such as a camera's name, lets a subscriber take only some messages of a kind."""
+    return TOPICS[kind] + f"{key}/".encode() if key else TOPICS[kind]
 
 
 class Publisher:
@@ -65,8 +66,8 @@ class Publisher:
         self.socket.bind(endpoint)
         self._poller = poller_of(self.socket)
 
-    def send(self, message: Any, camera: str = "") -> None:
-        topic = _topic(type(message), camera)
+    def send(self, message: Any, key: str = "") -> None:
+        topic = _topic(type(message), key)
         self._sent[topic] += 1
         body, *buffers = self._encoder.encode((self._name, self._sent[topic], message))
         head = b"%b%b%c%b" % (topic, _END_OF_TOPIC, len(buffers), body)
@@ -108,8 +109,8 @@ class Subscriber:
         for endpoint in endpoints:
             self.socket.connect(endpoint)
 
-    def listen(self, *kinds: type, camera: str = "") -> None:
-        for topic in {_topic(kind, camera) for kind in kinds} - self._topics:
+    def listen(self, *kinds: type, key: str = "") -> None:
+        for topic in {_topic(kind, key) for kind in kinds} - self._topics:
             self._topics.add(topic)
             self.socket.subscribe(topic)
 

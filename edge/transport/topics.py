@@ -3,16 +3,25 @@
 from dataclasses import dataclass
 from typing import Any
 
-from edge.messages import Control, Frame, Identified, ImuSample, Origin, Row, Scene, Stamp
+from edge.messages import Calibrated, Control, Frame, Identified, ImuSample, Origin, Row, Scene, Stamp
+from edge.transport.states import ModelLoaded, Ready, State
 
 
 @dataclass(frozen=True, slots=True)
 class Start:
-    """The supervisor lets a waiting process begin. `models` maps the weights in use to their hashes."""
+    """The supervisor lets a waiting process begin."""
 
     process: str
     origin: Origin
-    models: dict[str, str]
+    model: ModelLoaded
+
+
+@dataclass(frozen=True, slots=True)
+class Rebased:
+    """So many seconds of a pause in the file were `skipped`, which moves the run's origin."""
+
+    origin: Origin
+    skipped: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +41,8 @@ class Status:
     """A heartbeat, sent from the loop that does the work.
 
     `listeners` are the processes whose subscriptions have arrived. The next heartbeat comes within
-    `patience` seconds. `memory` is handed to the process that replaces this one.
+    `patience` seconds. `saved` is handed to the process that replaces this one. A `failure` makes the run
+    end with that message and exit code 1.
     """
 
     process: str
@@ -44,7 +54,9 @@ class Status:
     latency: float | None
     drops: int
     problem: str | None
-    memory: dict[str, Any]
+    failure: str | None
+    ready: Ready | None
+    saved: State | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +69,10 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Done:
-    """With --fast, `process` has stored one more frame, so the source may read one more."""
+    """With --fast, `process` has taken so many frames in all, so the source may read on."""
 
     process: str
+    frames: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,23 +93,37 @@ class Postponed:
 
 
 @dataclass(frozen=True, slots=True)
-class RecordRequest:
-    """Request `number` to the recorder: begin `path`, or with None, finish."""
+class RestingFace:
+    """A Calibrated with its crops packed as a recording stores them, so that holding it needs no numpy."""
 
-    number: int
     time: float
-    path: str | None = None
-    take: dict[str, Any] | None = None
-    until: float | None = None
+    camera: str
+    crops: tuple[dict[str, Any], ...]
+    problem: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class RecordReply:
-    """The recorder's reply to a RecordRequest."""
+class StartRecording:
+    """To the recorder: begin recording `number`, asked for at `time`. With `resume`, add a part to it."""
 
     number: int
-    paths: tuple[str, ...]
-    error: str | None = None
+    time: float
+    path: str
+    take: dict[str, Any] | None = None
+    resume: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class StopRecording:
+    """To the recorder: finish the file."""
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    """To the recorder, which confirms the `number` once the marker is on the disk."""
+
+    number: int
+    mark: Control
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,11 +138,15 @@ TOPICS: dict[type, bytes] = {
     Result: b"result/",
     ImuSample: b"imu/",
     Control: b"control/",
-    IdentityResult: b"verdict/",
+    IdentityResult: b"identity/",
     Postponed: b"postponed/",
     Done: b"done/",
-    RecordRequest: b"record/",
-    RecordReply: b"answer/",
+    Calibrated: b"calibrated/",
+    RestingFace: b"resting_face/",
+    StartRecording: b"start_recording/",
+    StopRecording: b"stop_recording/",
+    Marker: b"marker/",
+    Rebased: b"rebased/",
     Health: b"health/",
     Status: b"status/",
     Start: b"start/",

@@ -6,22 +6,27 @@ built, so unlike a pickle, a message cannot run code.
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from operator import attrgetter
 from typing import Any
 
 import msgpack
 
+from edge import messages
 from edge.errors import EdgeError
-from edge.messages import Array, Crop, Face, Frame, Identified, Origin, View
+from edge.messages import Array, Frame
 from edge.settings import MAX_PIXELS
-from edge.transport.topics import TOPICS
+from edge.transport import states, topics
 
 MAX_BUFFER_BYTES = 3 * MAX_PIXELS
 MAX_BODY_BYTES = 2**22
 
-_PARTS = (Face, Crop, View, Identified, Origin)
-_TYPES: tuple[type, ...] = (*TOPICS, *_PARTS)
+_TYPES: tuple[type, ...] = tuple(
+    kind
+    for module in (messages, states, topics)
+    for kind in vars(module).values()
+    if isinstance(kind, type) and is_dataclass(kind) and kind.__module__ == module.__name__
+)
 _ARRAY, _JPEG = -1, -2
 _ALIGNMENT = 8
 

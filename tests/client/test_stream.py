@@ -1,6 +1,7 @@
 """The public sockets and their clients, without the stages behind them."""
 
 import json
+import math
 import queue
 import socket
 import stat
@@ -31,6 +32,7 @@ from edge.live.supervisor.health import Monitor, Views
 from edge.live.supervisor.outputs import Sockets
 from edge.live.supervisor.preflight import with_links
 from edge.live.supervisor.process_group import ProcessGroup
+from edge.live.supervisor.recordings import Recordings
 from edge.messages import Origin, Stamp
 from edge.settings import Settings
 from edge.transport.links import private_folder
@@ -186,6 +188,7 @@ _REQUESTS = st.fixed_dictionaries(
 def test_a_public_request_is_a_plain_mark_or_is_refused(request_bytes):
     with suppress(UsageError):
         command, arguments = parse(request_bytes, public=True)
+        assert math.isfinite(arguments.pop("time", 0))
         assert (command, list(arguments), type(arguments["text"])) == ("mark", ["text"], str)
 
 
@@ -196,10 +199,11 @@ def test_a_marker_past_the_limit_is_refused():
 
 def test_a_jump_of_the_date_is_said_once_and_shows_in_health(capsys):
     plan = Plan(Settings(), RunOptions(), "rig", (), False, Rig())
-    monitor, console = Monitor(plan, ProcessGroup(plan, None, print)), Console()
+    monitor, console = Monitor(plan, ProcessGroup(plan, None, print), Recordings(*[None] * 4)), Console()
     for now in (10, 10.1):
         health = monitor.health("running", now, Origin(0, time.time() - now - 86400))
         console.report(health, monitor)
+    console.close()
     assert (health["time"], health["clock_shift"]) == (10.1, pytest.approx(86400, abs=4))
     assert capsys.readouterr().err.count("The date was set") == 1
 

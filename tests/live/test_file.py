@@ -90,7 +90,7 @@ def test_a_stage_that_cannot_be_built_fails_the_run_with_its_own_words(video, ed
         (["0", "--config", "rig.toml"], 2, "not both"),
         (["0", "--out", "kept.csv"], 2, "--force"),
         (["0", "--record", "kept.mcap", "--force"], 2, "never overwritten"),
-        (["0", "--record", "kept.csv/take.mcap"], 2, "Cannot record"),
+        (["0", "--record", "kept.csv/take.mcap"], 2, "cannot be written"),
         (["0", "--publish", "5570"], 2, "An endpoint looks like"),
         (["0", "--publish", "ipc://kept.csv"], 1, "in use"),
     ],

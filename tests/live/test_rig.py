@@ -82,7 +82,7 @@ def session(tmp_path_factory):
             notices = _notices(systemd)
             run.fresh_row("fixed", lambda row: row["imu_yaw"] is not None)
             request(run.info.control, "zero_imu")
-            calibrated = request(run.info.control, "calibrate")["time"]
+            calibrated = request(run.info.control, "calibrate", allow_smile=True)["time"]
             peer.stdout.readline()
             run.until(lambda: run.bodies("marker"))
             marked = edge.mark("<script>../é", run.info.marks)
@@ -136,7 +136,7 @@ def test_the_recording_holds_everything_and_opens_in_the_stock_reader(session):
     path = session.paths.recording
     with path.open("rb") as file:
         channels = make_reader(file).get_summary().channels.values()
-    assert len(channels) == 7
+    assert len(channels) == 8
     recording = Recording(path)
     assert [text for _, text in recording.markers()] == ["cue", "<script>../é"]
     live = [row for row in json_lines(session.paths.rows) if row["camera"] == "fixed"]

@@ -61,7 +61,7 @@ def test_a_plan_keeps_its_paths_and_devices():
     rig = Rig({"fixed": CameraSettings(command=("cat", "-"))}, ImuSettings("/dev/x"))
     settings_ = Settings(neutral=Path("caf\udce9.png"), region=(0, 0, 1, 1))
     plan = Plan(settings_, RunOptions(out=Path("a.csv")), "0", ("fixed",), True, rig)
-    assert pickle.loads(pickle.dumps(Launch(plan, "features", 0, {}))).plan == plan
+    assert pickle.loads(pickle.dumps(Launch(plan, "features", 0))).plan == plan
 
 
 @settings(max_examples=400)
@@ -110,14 +110,14 @@ def test_the_end_reaches_a_follower_whose_queue_was_full():
     with private_folder() as folder:
         rig = Rig({"main": CameraSettings()})
         plan = with_links(Plan(Settings(), RunOptions(), "0", ("main",), False, rig), folder)
-        camera, tracking = (Node(Launch(plan, name, 0, {})) for name in ("camera/main", "tracking/main"))
+        camera, tracking = (Node(Launch(plan, name, 0)) for name in ("camera/main", "tracking/main"))
         tracking.listen(Frame)
         with (
             closing(Publisher(SUPERVISOR, plan.links[SUPERVISOR])) as supervisor,
             ThreadPoolExecutor() as pool,
         ):
             for node in (tracking, camera):
-                starting, start = pool.submit(node.start), Start(node.process.name, Origin(0, 0), {})
+                starting, start = pool.submit(node.start), Start(node.process.name, Origin(0, 0), None)
                 until(lambda starting=starting, start=start: supervisor.send(start) or starting.done())
             until(lambda: camera.send(Frame(STAMP, b"")) or tracking.receive(0))
             for _ in range(400):

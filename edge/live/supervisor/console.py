@@ -3,8 +3,10 @@
 import shutil
 import sys
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+from edge.live.spool import Spool
 from edge.live.supervisor.health import Monitor
 
 _CLEAR_LINE = "\r\x1b[K"
@@ -12,8 +14,11 @@ _CLOCK_JUMP = 5.0
 
 
 class Console:
+    """It writes on a thread: stderr may be a file on a stalled disk, or a terminal stopped by Ctrl-S."""
+
     def __init__(self) -> None:
         self._terminal = sys.stderr.isatty()
+        self._spool = Spool[None]("console")
         self._problems: list[str] = []
         self._troubled: set[str] = set()
         self._clock_shift = 0.0
@@ -38,15 +43,21 @@ class Console:
         if abs((shift := health["clock_shift"] or 0) - self._clock_shift) > _CLOCK_JUMP:
             self._clock_shift = shift
             self.say(f"The date was set. `unix_time` keeps the old clock: add {shift:.1f} s for the new one.")
-        if self._terminal:
+        self._spool.collect()
+        if self._terminal and self._spool.is_idle:
             self._write(status_line(health, monitor)[: shutil.get_terminal_size().columns - 1])
 
-    def clear(self) -> None:
+    def close(self) -> None:
         self._write("")
+        self._spool.close()
 
     def _write(self, text: str) -> None:
-        with suppress(OSError):  # A closed terminal must not end a recording.
-            print(_CLEAR_LINE * self._terminal + text, end="", file=sys.stderr, flush=True)
+        self._spool.submit(partial(_print, _CLEAR_LINE * self._terminal + text))
+
+
+def _print(text: str) -> None:
+    with suppress(OSError):  # A closed terminal must not end a recording.
+        print(text, end="", file=sys.stderr, flush=True)
 
 
 def status_line(health: dict[str, Any], monitor: Monitor) -> str:

@@ -1,6 +1,5 @@
 """Answers control requests: checks each, stamps it on the capture clock and publishes it inside."""
 
-import itertools
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -13,27 +12,22 @@ from edge.client.control import MAX_MARK_LENGTH
 from edge.errors import EdgeError, UsageError, unknown
 from edge.live.plan import Plan
 from edge.live.supervisor.process_group import ProcessGroup
+from edge.live.supervisor.recordings import RECORDER, Recordings, Reply
 from edge.messages import Control
-from edge.transport.topics import RecordReply, RecordRequest
 
 _NUMBER = (int, float)
-# Each command's arguments and their types. The first of `mark` and of `record` is required.
+# Each command's arguments and their types.
 _COMMANDS: dict[str, dict[str, Any]] = {
     "mark": {"text": str, "time": _NUMBER, "via": str},
     "record": {"path": str, "take": dict, "until": _NUMBER},
     "stop_recording": {},
-    "calibrate": {},
+    "calibrate": {"camera": str, "face": int, "allow_smile": bool},
+    "clear_calibration": {},
     "zero_imu": {},
 }
-_PUBLIC_COMMANDS = {"mark": {"text": str}}
-_NEEDS = {
-    "record": "recorder",
-    "stop_recording": "recorder",
-    "calibrate": "classification",
-    "zero_imu": "imu",
-}
-
-Reply = Callable[[dict[str, Any]], None]
+_PUBLIC_COMMANDS: dict[str, dict[str, Any]] = {"mark": {"text": str, "time": _NUMBER}}
+_REQUIRED = {"mark": "text", "record": "path"}
+_MARK_SLACK = 60.0  # A marker's own time that lies further than this outside the run is on another clock.
 
 
 def check_mark(text: str) -> None:
@@ -41,11 +35,9 @@ def check_mark(text: str) -> None:
         raise UsageError(f"A marker may have {MAX_MARK_LENGTH} characters, and this one has {len(text)}.")
 
 
-def check_recording_path(path: Path) -> None:
+def check_recording_name(path: Path) -> None:
     if path.suffix.lower() != ".mcap":
         raise UsageError(f"A recording's name ends in .mcap, unlike {path}.")
-    if path.exists():
-        raise UsageError(f"{path} exists, and a recording is never overwritten.")
 
 
 def parse(request: bytes, public: bool) -> tuple[str, dict[str, Any]]:
@@ -61,9 +53,8 @@ def parse(request: bytes, public: bool) -> tuple[str, dict[str, Any]]:
     if (known := (_PUBLIC_COMMANDS if public else _COMMANDS).get(command)) is None:
         raise UsageError("The public control endpoint takes only `mark`.")
     arguments = {name: body[name] for name in known if body.get(name) is not None}
-    for name in itertools.islice(known, 1):
-        if name not in arguments:
-            raise UsageError(f"`{command}` needs `{name}`.")
+    if (required := _REQUIRED.get(command)) and required not in arguments:
+        raise UsageError(f"`{command}` needs `{required}`.")
     for name, value in arguments.items():
         if not isinstance(value, known[name]) or (isinstance(value, float) and not math.isfinite(value)):
             raise UsageError(f"`{name}` cannot be {repr(value)[:50]}.")
@@ -72,57 +63,89 @@ def parse(request: bytes, public: bool) -> tuple[str, dict[str, Any]]:
 
 
 class ControlServer:
-    """`now` gives the run's time, or raises while it cannot take requests."""
+    """`now` gives the run's time, or raises while it cannot take requests. `announce` tells the whole run."""
 
     def __init__(
-        self, plan: Plan, group: ProcessGroup, now: Callable[[], float], send: Callable[[Any], None]
+        self,
+        plan: Plan,
+        group: ProcessGroup,
+        recordings: Recordings,
+        now: Callable[[], float],
+        announce: Callable[[Control], None],
     ) -> None:
-        self._plan, self._group, self._now, self._send = plan, group, now, send
-        self._numbers = itertools.count()
-        self._pending: dict[int, tuple[Reply, Control]] = {}
+        self._plan, self._group, self._recordings = plan, group, recordings
+        self._now, self._announce = now, announce
 
     def serve(self, socket: zmq.Socket[bytes], public: bool) -> None:
         *envelope, request = socket.recv_multipart()
 
-        def reply(body: dict[str, Any]) -> None:
-            socket.send_multipart([*envelope, msgpack.packb({"ok": "error" not in body, **body})])
+        def send(body: dict[str, Any]) -> None:
+            packed = msgpack.packb({"ok": "error" not in body, **body}, unicode_errors="backslashreplace")
+            socket.send_multipart([*envelope, packed])
 
         try:
             command, arguments = parse(request, public)
             now = self._now()
-            self._accept(Control(float(arguments.pop("time", now)), command, arguments), reply)
-        except (EdgeError, OSError, ValueError) as error:
-            reply({"error": str(error)})
+            control = Control(float(arguments.pop("time", now)), command, arguments)
+            if not -_MARK_SLACK <= control.time <= now + _MARK_SLACK:
+                raise UsageError(
+                    f"A marker's time is in the rows' seconds, now {now:.3f}, not {control.time}."
+                )
+            self._accept(control, lambda body: send({"time": control.time, **body}))
+        except EdgeError as error:
+            send({"error": str(error)})
 
     def _accept(self, control: Control, reply: Reply) -> None:
-        command, needed = control.command, _NEEDS.get(control.command)
-        if needed and self._plan.options.fast:
+        if control.command != "mark" and not self._plan.flow.real_time:
             raise UsageError("A run with --fast takes only `mark`.")
-        if needed and needed not in self._group.children:
-            raise UsageError("This run has no IMU to zero.")
-        if needed and self._group.children[needed].state not in ("running", "starting", "lost"):
-            raise EdgeError(f"The {needed} process is restarting. Try again in a moment.")
-        if command == "calibrate" and not self._group.memory("classification")["calibrates"]:
+        outcome: dict[str, Any] = {}
+        match control.command:
+            case "record":
+                self._record(control, reply)
+                return
+            case "stop_recording":
+                if self._recordings.is_recording:
+                    self._announce(control)  # First, so that the recording holds it.
+                self._recordings.stop(control.time, reply)
+                return
+            case "mark":
+                outcome = {"kept": self._recordings.keep(control)}
+            case "calibrate":
+                outcome = {"cameras": self._cameras_to_calibrate(control.arguments.get("camera"))}
+            case "clear_calibration":
+                self._require_running("classification")
+            case "zero_imu":
+                if "imu" not in self._group.children:
+                    raise UsageError("This run has no IMU to zero.")
+                if self._group.children["imu"].state != "running":
+                    raise EdgeError("The IMU gives no readings, so it cannot be zeroed. Check its cable.")
+        self._announce(control)
+        reply(outcome)
+
+    def _record(self, control: Control, reply: Reply) -> None:
+        def opened(outcome: dict[str, Any]) -> None:
+            if "error" not in outcome:
+                self._announce(control)
+            reply(outcome)
+
+        check_recording_name(Path(control.arguments["path"]))
+        self._require_running(RECORDER)
+        self._recordings.start(control, opened)
+
+    def _cameras_to_calibrate(self, named: str | None) -> list[str]:
+        """Those that deliver frames, and so will each give an outcome."""
+        if named is not None and named not in self._plan.cameras:
+            raise UsageError(unknown("camera", named[:50], self._plan.cameras))
+        if not self._group.model.calibrates:
             raise UsageError("This model was trained without resting faces, so it cannot be calibrated.")
-        if command == "record":
-            check_recording_path(Path(control.arguments["path"]))
-        if needed == "recorder":
-            self._pending[number := next(self._numbers)] = (reply, control)
-            if command == "stop_recording":
-                self._send(control)
-            self._send(RecordRequest(number, control.time, **control.arguments))
-        else:
-            self._send(control)
-            reply({"time": control.time})
+        self._require_running("classification")
+        lost = {
+            child.process.camera for child in self._group.sources if child.state in ("lost", "restarting")
+        }
+        if cameras := [name for name in self._plan.cameras if named in (None, name) and name not in lost]:
+            return cameras
+        raise EdgeError(f"There is no picture from {f'the {named}' if named else 'any'} camera.")
 
-    def answered(self, answer: RecordReply) -> None:
-        if answer.number in self._pending:
-            reply, control = self._pending.pop(answer.number)
-            if control.command == "record" and not answer.error:
-                self._send(control)
-            reply({"error": answer.error} if answer.error else {"time": control.time, "paths": answer.paths})
-
-    def give_up_on_recorder(self) -> None:
-        if self._pending and not self._group.children["recorder"].joined:
-            for number in list(self._pending):
-                self.answered(RecordReply(number, (), "The recorder stopped before it answered."))
+    def _require_running(self, name: str) -> None:
+        if self._group.children[name].life is None:
+            raise EdgeError(f"The {name} process is restarting. Try again in a moment.")

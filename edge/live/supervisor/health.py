@@ -8,6 +8,7 @@ from typing import Any
 from edge import __version__
 from edge.live.plan import Plan
 from edge.live.supervisor.process_group import ProcessGroup
+from edge.live.supervisor.recordings import Recordings
 from edge.live.supervisor.watchdog import Child
 from edge.messages import Origin
 from edge.support.nearest import nearest
@@ -15,8 +16,6 @@ from edge.transport.topics import Result
 
 _COMPARED_SECONDS = 10.0
 _SAME_MOMENT = 0.1
-_LOW_BYTES = 2**30
-_LOW_SECONDS = 600.0
 
 
 class Views:
@@ -50,8 +49,8 @@ class Views:
 
 
 class Monitor:
-    def __init__(self, plan: Plan, group: ProcessGroup) -> None:
-        self._plan, self._group = plan, group
+    def __init__(self, plan: Plan, group: ProcessGroup, recordings: Recordings) -> None:
+        self._plan, self._group, self._recordings = plan, group, recordings
         self._views = Views()
         self._frames: Counter[str] = Counter()
         self._answers: dict[str, Counter[str]] = defaultdict(Counter)
@@ -62,7 +61,7 @@ class Monitor:
         camera = result.stamp.camera
         if camera in self.latest:
             self.dropped[camera] += result.stamp.frame - self.latest[camera].stamp.frame - 1
-        elif not self._plan.recorded:
+        elif not self._plan.recorded and not self._plan.options.start:
             self.dropped[camera] = result.stamp.frame
         self.latest[camera] = result
         self._frames[camera] += 1
@@ -73,21 +72,14 @@ class Monitor:
     def newest_time(self) -> float:
         return max((result.stamp.time for result in self.latest.values()), default=0.0)
 
-    def _disk(self) -> dict[str, Any] | None:
-        if not (disk := self._group.memory("recorder").get("disk")):
-            return None
-        return {
-            **disk,
-            "low": disk["free"] < _LOW_BYTES or (disk["seconds_left"] or _LOW_SECONDS) < _LOW_SECONDS,
-        }
-
     def problems(self) -> list[str]:
         found = [_sentence(child) for child in self._group.children.values() if child.problem]
-        disk = self._disk()
+        found += filter(None, [self._recordings.problem])
+        recorded = self._recordings.health()
         if (
-            disk
-            and disk["low"]
-            and (self._plan.options.dashboard or self._group.memory("recorder").get("path"))
+            recorded["disk"]
+            and recorded["disk"]["low"]
+            and (self._plan.options.dashboard or recorded["recording"])
         ):
             found.append("The disk is filling up: it has room for less than 1 GB or 10 minutes of recording.")
         return found
@@ -101,8 +93,7 @@ class Monitor:
             "simulated": self._plan.simulated,
             "processes": {name: _describe(child) for name, child in self._group.children.items()},
             **self._views.compare(now),
-            "recording": self._group.memory("recorder").get("path"),
-            "disk": self._disk(),
+            **self._recordings.health(),
             "problems": self.problems(),
         }
 
@@ -120,12 +111,10 @@ class Monitor:
 
 
 def _sentence(child: Child) -> str:
-    camera = child.process.camera
-    return (
-        f"The {camera} camera is lost. {child.problem}"
-        if camera and child.state == "lost"
-        else str(child.problem)
-    )
+    problem, camera = str(child.problem), child.process.camera
+    if child.state != "lost" or problem.startswith("The IMU"):
+        return problem
+    return f"The {camera} camera is lost. {problem}" if camera else f"The IMU is lost. {problem}"
 
 
 def _describe(child: Child) -> dict[str, Any]:

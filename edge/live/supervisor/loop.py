@@ -21,13 +21,19 @@ from edge.live.supervisor import systemd
 from edge.live.supervisor.console import Console
 from edge.live.supervisor.control import ControlServer
 from edge.live.supervisor.health import Monitor
-from edge.live.supervisor.outputs import RowFile, Sockets
+from edge.live.supervisor.outputs import Sockets
 from edge.live.supervisor.preflight import make_plan, with_links
 from edge.live.supervisor.process_group import ProcessGroup
+from edge.live.supervisor.recordings import RECORDER, Recordings
+from edge.live.supervisor.resting_faces import RestingFaces
+from edge.live.supervisor.row_file import RowFile
 from edge.messages import Control, ImuSample, Origin
+from edge.rows.notices import Notices
 from edge.settings import Settings
+from edge.support.files import explain
 from edge.transport.links import Publisher, Subscriber, poller_of, private_folder
-from edge.transport.topics import Done, End, Health, RecordReply, Result, Status
+from edge.transport.states import FileOpened, LslClock, RecorderState, Serving
+from edge.transport.topics import End, Health, Rebased, RestingFace, Result, Status
 
 _TICK = 0.1
 _HEAD_START = 0.05  # Seconds for the start to reach a file's source before its first frame is due.
@@ -41,7 +47,8 @@ class Supervisor:
         self._plan, self._on_begin = plan, on_begin
         self._state, self._reason, self._stops = "starting", "stopped", 0
         self._origin: Origin | None = None
-        self._console = Console()
+        self._console, self._notices, self._resting = Console(), Notices(plan.settings), RestingFaces()
+        self._classification_life: int | None = 0
         self._next_health = self._deadline = 0.0
         self._problems: list[str] = []
         self.summary: list[str] = []
@@ -54,14 +61,10 @@ class Supervisor:
         with ExitStack() as self._cleanup:
             self._open(self._cleanup)
             self._loop()
-            self._rows.close()
-            self.summary = self._monitor.summary()
-            noted = (
-                child.memory["failure"]
-                for child in self._group.children.values()
-                if "failure" in child.memory
-            )
-            failure = self._group.failure or next(map(EdgeError, noted), None) or self._rows.failure
+            self._recordings.finish(self._now())
+            self.summary = self._notices.finish() + self._monitor.summary()
+            failures = self._group.reported_failures + self._recordings.failures + self._rows.failures
+            failure = self._group.failure or (EdgeError(" ".join(failures)) if failures else None)
             self._sockets.publish(
                 "end", {"reason": self._reason} | ({"error": str(failure)} if failure else {})
             )
@@ -70,17 +73,19 @@ class Supervisor:
 
     def _open(self, cleanup: ExitStack) -> None:
         say = self._console.say
-        cleanup.callback(self._console.clear)
+        cleanup.callback(self._console.close)
         plan = self._plan = with_links(self._plan, cleanup.enter_context(private_folder()))
         self._sockets = Sockets(plan, cleanup)
         self._outbox = cleanup.enter_context(closing(Publisher(SUPERVISOR, plan.links[SUPERVISOR])))
         self._inbox = cleanup.enter_context(closing(Subscriber(depth=10_000)))
-        self._inbox.listen(Status, Result, Control, RecordReply, End)
+        self._inbox.listen(Status, Result, Control, Rebased, End)
+        self._inbox.listen(RestingFace, key=SUPERVISOR)
         self._inbox.connect(link for name, link in plan.links.items() if name != SUPERVISOR)
-        self._rows = cleanup.enter_context(closing(RowFile(plan, say)))
+        self._rows = cleanup.enter_context(closing(RowFile(plan, self._outbox.send)))
         self._group = ProcessGroup(plan, self._outbox, say)
-        self._monitor = Monitor(plan, self._group)
-        self._control = ControlServer(plan, self._group, self._request_time, self._announce)
+        self._recordings = Recordings(self._outbox, self._resting, say, self._report)
+        self._monitor = Monitor(plan, self._group, self._recordings)
+        self._control = ControlServer(plan, self._group, self._recordings, self._request_time, self._announce)
         if plan.rig and plan.rig.leds and (warning := cleanup.enter_context(lit(plan.rig.leds))):
             say(warning)
         cleanup.callback(self._group.dismiss)
@@ -107,27 +112,44 @@ class Supervisor:
 
     def _hear(self, message: Any) -> None:
         self._sockets.relay(message)
-        if isinstance(message, Result):
-            self._rows.write(message)
-            self._monitor.note(message)
-            if self._plan.options.fast:
-                self._outbox.send(Done(SUPERVISOR))
-        elif isinstance(message, Status):
-            self._group.children[message.process].hear(message)
-        elif isinstance(message, RecordReply):
-            self._control.answered(message)
-        elif isinstance(message, End):
-            self._group.children[message.process].ended = True
+        match message:
+            case Result(_, rows):
+                self._rows.write(message)
+                self._monitor.note(message)
+                for notice in self._notices.note(rows):
+                    self._console.say(notice)
+            case Status(name):
+                (child := self._group.children[name]).hear(message)
+                if child.status is message and isinstance(message.saved, RecorderState):
+                    self._recordings.hear(message.saved, child.restarts, self._now())
+            case Control(command="mark"):  # From the recording that is played.
+                self._recordings.keep(message)
+            case Control(at, "clear_calibration"):
+                self._resting.clear(at)
+            case RestingFace(_, camera, _, problem):
+                if problem:
+                    self._console.say(f"The {camera} camera was not calibrated. {problem}")
+                elif self._resting.add(message):
+                    self._recordings.add_resting_face(message)
+                    self._report()
+            case Rebased(origin, skipped):
+                self._origin = origin
+                self._outbox.send(message)
+                self._console.say(f"The file pauses for {skipped + 1:.0f} s here. That is played as 1 s.")
+            case End(name):
+                self._group.children[name].ended = True
 
-    def _announce(self, message: Any) -> None:
+    def _announce(self, message: Control | Health) -> None:
         self._outbox.send(message)
         self._sockets.relay(message)
+        if isinstance(message, Control) and message.command == "clear_calibration":
+            self._resting.clear(message.time)
+            self._report()
 
     def _tick(self) -> bool:
         """True when the run is over."""
         group = self._group
         group.watch(self._state)
-        self._control.give_up_on_recorder()
         if self._state != "stopping" and (reason := self._reason_to_end()):
             self._state, self._reason, self._deadline = "stopping", reason, time.monotonic() + _STOPPING
             self._next_health = 0
@@ -135,11 +157,14 @@ class Supervisor:
             self._begin()
         if self._state == "running" and self._origin:
             group.admit(self._origin)
-        if time.monotonic() >= self._next_health or self._monitor.problems() != self._problems:
+        if self._origin:
+            self._brief_restarted()
+        self._rows.tick()
+        if time.monotonic() >= self._next_health or self._all_problems() != self._problems:
             self._report()
         if self._state != "stopping":
             return False
-        if group.wind_down():
+        if group.wind_down() and self._rows.finish():
             return True
         if self._stops > 1 or time.monotonic() > self._deadline:
             group.failure = group.failure or EdgeError(
@@ -160,36 +185,62 @@ class Supervisor:
 
     def _begin(self) -> None:
         plan, group, sockets = self._plan, self._group, self._sockets
+        # The file is opened first, since that takes time, which a video's first frame would be late by.
+        self._rows.open(self._choose_origin(), group.model)
+        if plan.recorded:
+            self._compare_with_session()
         origin = self._origin = self._choose_origin()
-        self._rows.open(plan.layout(origin).columns)
         links = tuple(link for name, link in plan.links.items() if name != "features")
-        dashboard = group.memory("dashboard").get("url")
+        dashboard = serving.url if (serving := group.ready(Serving)) else None
         endpoints = (sockets.publishes_on, sockets.marks_on, plan.stream, plan.control, links, dashboard)
         live_imu = "imu" in group.children
         info = RunInfo(os.getpid(), plan.source, *endpoints, plan.cameras, live_imu, plan.simulated, origin)
+        if RECORDER in group.children:
+            self._recordings.tick(0, 0.0)
+        if plan.options.record:
+            began = opened.first_time if (opened := group.ready(FileOpened)) else 0.0
+            self._recordings.start(Control(began, "record", {"path": str(plan.options.record.absolute())}))
         group.admit(origin)
         self._state, self._next_health = "running", 0
         try:
             self._cleanup.enter_context(advertised(info))
         except OSError as error:
-            self._console.say(f"`edge doctor` and `edge protocol` will not find this run: {error}")
+            self._console.say(f"`edge doctor` and `edge protocol` will not find this run. {explain(error)}")
         if dashboard:
             self._console.say(f"Dashboard: {dashboard}")
         self._on_begin(info)
 
+    def _compare_with_session(self) -> None:
+        from edge.recording.reader import Recording
+        from edge.recording.replay import settings_notice
+
+        plan = self._plan
+        if notice := settings_notice(Recording(plan.source), plan.settings, self._group.model.sha256):
+            self._console.say(notice)
+
+    def _brief_restarted(self) -> None:
+        """Tell a process that took another's place what that one knew."""
+        children = self._group.children
+        if RECORDER in children:
+            self._recordings.tick(children[RECORDER].life, self._now())
+        before, self._classification_life = self._classification_life, children["classification"].life
+        if self._classification_life not in (None, before):
+            for face in self._resting.in_force:
+                self._outbox.send(face, "classification")
+
     def _choose_origin(self) -> Origin:
         """A replay in real time keeps its recorded date, but is captured anew on the other clocks."""
         plan, recorded = self._plan, self._plan.recorded
-        if recorded and plan.options.fast:
+        if recorded and not plan.flow.real_time:
             return recorded
-        shift = 0.0 if plan.rig else _HEAD_START - self._group.memory("source")["first_time"]
+        shift = _HEAD_START - opened.first_time if (opened := self._group.ready(FileOpened)) else 0.0
         origin = Origin(time.monotonic() + shift, recorded.unix if recorded else time.time() + shift)
-        if (offset := self._group.memory("lsl").get("clock_offset")) is not None:
-            return replace(origin, lsl=origin.monotonic + offset)
+        if clock := self._group.ready(LslClock):
+            return replace(origin, lsl=origin.monotonic + clock.offset)
         return replace(origin, lsl=recorded.lsl) if recorded else origin
 
     def _now(self) -> float:
-        if self._origin is None or self._plan.options.fast:
+        if self._origin is None or not self._plan.flow.real_time:
             return self._monitor.newest_time
         return time.monotonic() - self._origin.monotonic
 
@@ -198,13 +249,16 @@ class Supervisor:
             raise EdgeError(f"The rig is {self._state}, and takes no requests now.")
         return self._now()
 
+    def _all_problems(self) -> list[str]:
+        return self._monitor.problems() + self._rows.problems
+
     def _report(self) -> None:
         self._next_health = time.monotonic() + 1 - _TICK / 2
         health = self._monitor.health(self._state, self._now(), self._origin)
-        self._problems = health["problems"]
+        health["calibrated"] = self._resting.cameras
+        self._problems = health["problems"] = self._all_problems()
         (self._announce if self._origin else self._sockets.relay)(Health(health))
         self._console.report(health, self._monitor)
-        self._rows.flush()
         systemd.notify(self._state, self._problems)
 
 

@@ -1,17 +1,14 @@
-"""What leaves a run: the public stream, the control sockets' addresses and the file of --out."""
+"""What leaves a run: the public stream, and the sockets on which it takes requests."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
 import msgpack
 import zmq
 
 from edge.client.endpoints import CONTROL, PUBLISH, InUse, admit_listed_clients, bind
-from edge.errors import EdgeError
 from edge.live.plan import Plan
 from edge.messages import Control, ImuSample
-from edge.rows.writers import Writer, open_writer
 from edge.transport.topics import Health, Result
 
 _QUEUED = 2000  # for each subscriber; a slower one loses the messages after these
@@ -65,40 +62,3 @@ class Sockets:
             self.publish("marker", {"time": message.time, "text": message.arguments.get("text", "")})
         elif isinstance(message, Health):
             self.publish("health", message.body)
-
-
-class RowFile:
-    """The file of --out. A full disk ends it and sets `failure`, and the run goes on."""
-
-    def __init__(self, plan: Plan, say: Callable[[str], None]) -> None:
-        self.failure: EdgeError | None = None
-        self._options, self._say = plan.options, say
-        self._open = ExitStack()
-        self._writer: Writer | None = None
-
-    def open(self, columns: Sequence[str]) -> None:
-        if self._options.out:
-            self._writer = self._open.enter_context(
-                open_writer(self._options.out, columns, self._options.force)
-            )
-
-    def write(self, result: Result) -> None:
-        self._attempt(lambda writer: writer.write(result.rows))
-
-    def flush(self) -> None:
-        self._attempt(lambda writer: writer.flush())
-
-    def close(self) -> None:
-        self._attempt(lambda _: self._open.close())
-        self._writer = None
-
-    def _attempt(self, action: Callable[[Writer], None]) -> None:
-        try:
-            if self._writer:
-                action(self._writer)
-        except OSError as error:
-            self._writer = None
-            self.failure = EdgeError(f"{self._options.out} is incomplete: {error.strerror or error}.")
-            self._say(str(self.failure))
-            with suppress(OSError):
-                self._open.close()

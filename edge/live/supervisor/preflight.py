@@ -8,7 +8,7 @@ from edge.client.endpoints import CONTROL, require_keys
 from edge.errors import UsageError
 from edge.live.options import RunOptions
 from edge.live.plan import SUPERVISOR, Plan, processes
-from edge.live.supervisor.control import check_recording_path
+from edge.live.supervisor.control import check_recording_name
 from edge.rows.writers import check_output
 from edge.settings import Settings
 from edge.support.files import refuse_unwritable
@@ -19,9 +19,11 @@ def check(options: RunOptions) -> None:
     require_keys(options.publish, "--publish", options.keys)
     require_keys(options.control or CONTROL, "--control", options.keys)
     if options.out:
-        check_output(options.out, options.force)
+        check_output(options.out, options.force, options.inputs)
     if options.record:
-        check_recording_path(options.record)
+        check_recording_name(options.record)
+        if os.path.lexists(options.record):
+            raise UsageError(f"{options.record} exists, and a recording is never overwritten.")
         refuse_unwritable(options.record)
 
 
@@ -39,16 +41,17 @@ def make_plan(
         rig = Rig({"main": camera})
     else:
         return _plan_of_file(source, options, settings)
-    if options.fast or options.fps:
-        raise UsageError("--fast and --fps are for files. A camera keeps its own pace.")
+    if options.fast or options.fps or options.start is not None or options.end is not None:
+        raise UsageError("--fast, --fps, --start and --end are for files. A camera keeps its own pace.")
     source = os.fsencode(source).decode(errors="backslashreplace")
     return Plan(settings, options, source, tuple(rig.cameras), rig.imu is not None, rig, simulated=simulated)
 
 
 def _plan_of_file(source: str, options: RunOptions, settings: Settings) -> Plan:
-    from edge.live.workers.playback import open_source
+    from edge.capture.files import open_input
+    from edge.live.workers.source import find_source
 
-    stream, simulated = open_source(source, options.fps), False
+    stream, simulated = open_input(find_source(source, options)), False
     if stream.origin:
         from edge.recording.reader import Recording
 

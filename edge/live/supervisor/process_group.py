@@ -1,13 +1,13 @@
 """All the processes of a run: when each may begin, what a failure means, and how they end."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from edge.errors import EdgeError, UsageError
 from edge.live.plan import SUPERVISOR, Plan, processes
 from edge.live.supervisor.watchdog import Child
 from edge.messages import Origin
 from edge.transport.links import Publisher
+from edge.transport.states import ModelLoaded, Ready
 from edge.transport.topics import End, Start, Stop
 
 _USAGE_EXIT = 2
@@ -22,13 +22,24 @@ class ProcessGroup:
         self._plan, self._outbox, self._say = plan, outbox, say
 
     def launch(self) -> None:
-        path = self._plan.options.record and str(self._plan.options.record.absolute())
         for name, process in processes(self._plan).items():
-            memory = {"path": path, "paths": (path,)} if path and name == "recorder" else {}
-            self.children[name] = Child(self._plan, process, memory)
+            self.children[name] = Child(self._plan, process)
 
-    def memory(self, name: str) -> dict[str, Any]:
-        return self.children[name].memory if name in self.children else {}
+    def ready[R: Ready](self, kind: type[R]) -> R | None:
+        """What a process told us of that kind while it waited to begin."""
+        return next((child.ready for child in self.children.values() if isinstance(child.ready, kind)), None)
+
+    @property
+    def model(self) -> ModelLoaded:
+        model = self.ready(ModelLoaded)
+        assert model, "known once all are linked"
+        return model
+
+    @property
+    def reported_failures(self) -> list[str]:
+        return [
+            child.status.failure for child in self.children.values() if child.status and child.status.failure
+        ]
 
     @property
     def sources(self) -> list[Child]:
@@ -43,7 +54,7 @@ class ProcessGroup:
         waiting = [child for child in self.children.values() if child.waiting]
         for child in waiting and self._linked(waiting):
             child.admitted = True
-            self._outbox.send(Start(child.process.name, origin, self.memory("classification")["models"]))
+            self._outbox.send(Start(child.process.name, origin, self.model))
 
     def _linked(self, children: Iterable[Child]) -> list[Child]:
         joined = {name: child for name, child in self.children.items() if child.joined}
@@ -74,7 +85,7 @@ class ProcessGroup:
 
     def _is_replaceable(self, name: str) -> bool:
         """A restart loses frames, which --fast promises not to do, and would play a file again."""
-        return name == "dashboard" or not (self._plan.options.fast or name == "source")
+        return name == "dashboard" or (self._plan.flow.real_time and name != "source")
 
     def wind_down(self) -> bool:
         """Ask the sources to end, and end in the place of those that cannot. True once all are gone."""

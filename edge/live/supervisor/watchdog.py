@@ -7,11 +7,12 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from typing import Any
 
 import psutil
 
+from edge.live import allocator
 from edge.live.plan import Launch, Plan, Process
+from edge.transport.states import Ready, State
 from edge.transport.topics import Status
 
 _BACKOFF = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -21,15 +22,15 @@ _BUSY = 60.0  # One that is computing, or waiting for the disk, gets this long.
 _ABSENT = 1.0  # If we ourselves were held up this long, its heartbeats may still be waiting for us.
 _SET_UP = 900.0  # A first start downloads the networks and compiles.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-# Otherwise glibc hands each picture's memory back to the kernel, and pays page faults for the next.
-_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**25)}
 
 
 class Child:
     """`fault` says why it last failed, until its replacement runs. Once `ended`, it sends no more."""
 
-    def __init__(self, plan: Plan, process: Process, memory: dict[str, Any]) -> None:
-        self.process, self.memory = process, memory
+    def __init__(self, plan: Plan, process: Process) -> None:
+        self.process = process
+        self.ready: Ready | None = None
+        self.saved: State | None = None
         self.restarts = self._failures = self._earlier_drops = 0
         self.fault: str | None = None
         self.ended = False
@@ -45,7 +46,7 @@ class Child:
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=environment | _ONE_THREAD | _REUSE_MEMORY,
+            env=environment | _ONE_THREAD | allocator.ENVIRONMENT,
             process_group=0 if os.name == "posix" else None,
         )
         self.status: Status | None = None
@@ -54,7 +55,7 @@ class Child:
         self._began: float | None = None
         self.admitted = self._stuck = False
         assert self._popen.stdin
-        launch = pickle.dumps(Launch(self._plan, name, self.restarts, self.memory))
+        launch = pickle.dumps(Launch(self._plan, name, self.restarts, self.saved))
         with suppress(BrokenPipeError):  # Its death is reported like any other.
             self._popen.stdin.write(launch.hex().encode() + b"\n")
 
@@ -83,10 +84,16 @@ class Child:
     def drops(self) -> int:
         return self._earlier_drops + (self.status.drops if self.status else 0)
 
+    @property
+    def life(self) -> int | None:
+        """Its restarts, while what is sent to it can arrive."""
+        return self.restarts if self.admitted and self.code is None else None
+
     def hear(self, status: Status) -> None:
         if status.pid != self._popen.pid and self.restarts and os.name == "posix":
             return  # From the process that this one replaced.
-        self.status, self.memory, self._heard = status, status.memory, time.monotonic()
+        self.status, self._heard = status, time.monotonic()
+        self.ready, self.saved = status.ready or self.ready, status.saved
         if self._began is None and status.state != "waiting" and self.code is None:
             self._began, self.fault = self._heard, None
 

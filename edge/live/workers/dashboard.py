@@ -3,6 +3,6 @@
 from edge.live.node import Node
 
 
-def serve(node: Node) -> None:
+def main(node: Node) -> None:
     assert node.plan.options.dashboard
     node.plan.options.dashboard.serve(node)

@@ -20,22 +20,17 @@ class _Told:
     time: float = 0.0
 
 
-def serve(node: Node) -> None:
-    settings, live = node.plan.settings, not node.plan.options.fast
+def main(node: Node) -> None:
+    settings, live = node.plan.settings, node.flow.real_time
     folder = Path(settings.gallery or "")
     changed = _last_change(folder)
     stage, told = Stages(settings).identity(), PerFace(_Told)
     node.listen(Scene)
     node.start()
     for batch in node.batches():
-        scenes = [message for message in batch if isinstance(message, Scene)]
-        if live:
-            newest = list({scene.stamp.camera: scene for scene in scenes}.values())
-            node.drops += len(scenes) - len(newest)
-            scenes = newest
-            if changed != (changed := _last_change(folder)):
-                node.problem = _reload(stage)
-        for scene in scenes:
+        if live and changed != (changed := _last_change(folder)):
+            node.problem = _reload(stage)
+        for scene in node.flow.scenes_to_identify(node, batch):
             decisions = stage.step(scene)
             if live:
                 decisions = _with_reminders(decisions, told.of(scene), scene.stamp.time)

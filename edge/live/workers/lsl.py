@@ -9,27 +9,17 @@ from typing import Any
 
 from edge.client.control import MAX_MARK_LENGTH, request
 from edge.errors import EdgeError, UsageError
-from edge.live.node import Node
-from edge.messages import Control, Origin
-from edge.rows.columns import BOX, IMU, POSE
-from edge.settings import EXPRESSIONS
+from edge.live.node import PATIENCE, Node
+from edge.messages import Control
+from edge.rows.columns import LANDMARKS, column_type, describe_column
+from edge.settings import REASONS
+from edge.transport.states import LslClock
 from edge.transport.topics import Result
 
 MARKERS = "edge-markers"
-# Text columns travel as their place in these lists.
-_CODES = {"status": ("ok", "unreliable", "no_face", "error"), "expression": EXPRESSIONS}
-_UNITS = {
-    "frame": "count",
-    "time": "seconds",
-    "faces": "count",
-    "face": "id",
-    **dict.fromkeys(_CODES, "code"),
-    **dict.fromkeys(EXPRESSIONS, "probability"),
-    **dict.fromkeys(POSE, "degrees"),
-    **dict.fromkeys(BOX, "pixels"),
-    **dict.fromkeys(IMU, "degrees"),
-    "calibrated": "boolean",
-}
+_STATUSES = ("ok", "unreliable", "no_face", "error")
+_NOT_CHANNELS = frozenset(("captured", "unix_time", "lsl_time", *LANDMARKS))
+_SLOW_START = 10.0  # Seconds that opening the outlets may take.
 _LAST_SAMPLES = 0.3  # An outlet that closes drops what it has not sent yet.
 
 
@@ -53,28 +43,56 @@ def _clock_offset(pylsl: Any) -> float:
     return float(theirs - (before + after) / 2)
 
 
-def _outlet(pylsl: Any, node: Node, name: str, kind: str, units: dict[str, str]) -> Any:
-    # The same id in every run of this rig lets an inlet recover, and tells two rigs on one machine apart.
-    source = f"{name}@{socket.gethostname()}/{node.plan.options.publish}".replace("'", "")
-    form = "string" if kind == "Markers" else "double64"
-    info = pylsl.StreamInfo(name, kind, len(units), pylsl.IRREGULAR_RATE, form, source)
-    channels = info.desc().append_child("channels")
-    for label, unit in units.items():
-        channel = channels.append_child("channel")
-        for key, value in (("label", label), ("unit", unit), ("type", kind)):
-            channel.append_child_value(key, value)
-        if label in _CODES:
-            channel.append_child_value("codes", ",".join(_CODES[label]))
-    return pylsl.StreamOutlet(info)
+class _Outlets:
+    """One for each camera's rows, and one for markers. A text column travels as its place in a list."""
+
+    def __init__(self, pylsl: Any, node: Node) -> None:
+        self._pylsl, self._node = pylsl, node
+        self._codes = {"status": _STATUSES, "expression": node.model.classes, "reason": REASONS}
+        self._columns = [
+            name
+            for name in node.plan.layout(node.origin, node.model.classes).columns
+            if name in self._codes or (column_type(name) is not str and name not in _NOT_CHANNELS)
+        ]
+        channels = [self._describe(name) for name in self._columns]
+        self._faces = {name: self._open(f"edge-{name}", "Face", channels) for name in node.plan.cameras}
+        self._markers = self._open(MARKERS, "Markers", [{"label": "marker", "unit": "text"}])
+
+    def push(self, message: Result | Control) -> None:
+        zero = self._node.origin.lsl
+        assert zero is not None
+        if isinstance(message, Result):
+            for row in message.rows:
+                sample = [self._number(name, row[name]) for name in self._columns]
+                self._faces[message.stamp.camera].push_sample(sample, zero + message.stamp.time)
+            self._node.count(message.stamp.time)
+        elif message.command == "mark" and message.arguments.get("via") != "lsl":
+            self._markers.push_sample([message.arguments.get("text", "")], zero + message.time)
+
+    def _describe(self, name: str) -> dict[str, str]:
+        meaning, unit = describe_column(name)
+        coded = {"unit": "code", "codes": ",".join(self._codes[name])} if name in self._codes else {}
+        return {"label": name, "unit": unit, "meaning": meaning} | coded
+
+    def _open(self, name: str, kind: str, channels: list[dict[str, str]]) -> Any:
+        # The same id in every run of this rig lets an inlet recover, and tells two rigs on one machine apart.
+        source = f"{name}@{socket.gethostname()}/{self._node.plan.options.publish}".replace("'", "")
+        form = "string" if kind == "Markers" else "double64"
+        info = self._pylsl.StreamInfo(name, kind, len(channels), self._pylsl.IRREGULAR_RATE, form, source)
+        listed = info.desc().append_child("channels")
+        for channel in channels:
+            element = listed.append_child("channel")
+            for key, value in (channel | {"type": kind}).items():
+                element.append_child_value(key, value)
+        return self._pylsl.StreamOutlet(info)
+
+    def _number(self, name: str, value: Any) -> float:
+        if value is None:
+            return math.nan
+        return self._codes[name].index(value) if name in self._codes else float(value)
 
 
-def _number(name: str, value: Any) -> float:
-    if value is None:
-        return math.nan
-    return _CODES[name].index(value) if name in _CODES else float(value)
-
-
-def _take_in_markers(pylsl: Any, node: Node, name: str, zero: float, connected: threading.Event) -> None:
+def _take_in_markers(pylsl: Any, node: Node, name: str, connected: threading.Event) -> None:
     """Runs on a thread. The stimulus program may start after the rig, and may come and go."""
     while True:
         connected.clear()
@@ -92,37 +110,33 @@ def _take_in_markers(pylsl: Any, node: Node, name: str, zero: float, connected: 
                     if sample:
                         words = (value if isinstance(value, str) else f"{value:.15g}" for value in sample)
                         text = " ".join(words)[:MAX_MARK_LENGTH]
-                        with suppress(EdgeError):  # The rig is stopping.
-                            at = stamped + correction - zero
-                            request(node.plan.control, "mark", text=text, time=at, via="lsl")
+                        _mark(node, text, stamped + correction - (node.origin.lsl or 0.0))
 
 
-def serve(node: Node) -> None:
+def _mark(node: Node, text: str, at: float) -> None:
+    """A marker whose own time is refused, as one on another clock is, gets the time of its arrival."""
+    for own_time in (at, None):
+        with suppress(EdgeError):  # Both are refused while the rig is stopping.
+            request(node.plan.control, "mark", text=text, time=own_time, via="lsl")
+            return
+
+
+def main(node: Node) -> None:
     pylsl, options = _import_pylsl(), node.plan.options
     if options.lsl and options.lsl_markers == MARKERS:
         raise UsageError(f"{MARKERS} is the rig's own marker stream. Name the stimulus program's.")
-    node.memory["clock_offset"] = _clock_offset(pylsl)
-    units = {name: _UNITS[name] for name in node.plan.layout(Origin(0, 0)).columns if name in _UNITS}
     if options.lsl:
-        outlets = {name: _outlet(pylsl, node, f"edge-{name}", "Face", units) for name in node.plan.cameras}
-        markers = _outlet(pylsl, node, MARKERS, "Markers", {"marker": "text"})
         node.listen(Result, Control)
-    zero = node.start().lsl
-    assert zero is not None
-    connected = threading.Event()
+    node.patience = _SLOW_START
+    node.start(LslClock(_clock_offset(pylsl)))
+    outlets = _Outlets(pylsl, node) if options.lsl else None
+    node.patience, connected = PATIENCE, threading.Event()
     if name := options.lsl_markers:
-        threading.Thread(
-            target=_take_in_markers, args=(pylsl, node, name, zero, connected), daemon=True
-        ).start()
+        threading.Thread(target=_take_in_markers, args=(pylsl, node, name, connected), daemon=True).start()
     for batch in node.batches():
         if name:
             node.problem = None if connected.is_set() else f"Looking for the LSL marker stream {name!r}."
         for message in batch:
-            if isinstance(message, Result):
-                for row in message.rows:
-                    sample = [_number(column, row[column]) for column in units]
-                    outlets[message.stamp.camera].push_sample(sample, zero + message.stamp.time)
-                node.count(message.stamp.time)
-            elif message.command == "mark" and message.arguments.get("via") != "lsl":
-                markers.push_sample([message.arguments.get("text", "")], zero + message.time)
+            assert outlets
+            outlets.push(message)
     time.sleep(_LAST_SAMPLES)

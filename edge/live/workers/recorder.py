@@ -1,177 +1,165 @@
-"""The recorder process. While nothing is being recorded, no picture is sent to it."""
+"""The recorder process. It only queues: the disk is left to a thread, so a stall loses nothing.
 
-import itertools
-import shutil
+While nothing is being recorded, no picture is sent to it.
+"""
+
+import math
 import time
 from collections import deque
-from contextlib import suppress
-from dataclasses import asdict, replace
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from edge.errors import EdgeError
 from edge.live.node import Node
+from edge.live.recording_files import Event, RecordingFiles
+from edge.live.spool import Spool, size_of
 from edge.messages import Control, Frame, ImuSample
-from edge.recording.header import Header, TakeLabel
-from edge.recording.writer import RecordingWriter
-from edge.transport.topics import Done, Health, Postponed, RecordReply, RecordRequest, Result
+from edge.transport.states import RecorderState
+from edge.transport.topics import (
+    Health,
+    Marker,
+    Postponed,
+    RestingFace,
+    Result,
+    StartRecording,
+    StopRecording,
+)
 
 _RECORDED = (Frame, ImuSample, Control, Result, Health, Postponed)
+_FROM_SUPERVISOR = (StartRecording, StopRecording, Marker, RestingFace)
 _SYNC = 0.5
-_HOLD = 0.25  # Seconds for which an event waits, in case classification postpones it.
-_GATHER = 0.05  # Waking for every message would cost more than writing it.
-_ROOM_TO_FINISH = 2**20
+_PROMPTLY = 0.01  # while someone waits for a file to be opened or closed
+_STALL = 3.0  # The operator is told when the disk is this many seconds behind.
+_FINISHING = 2.0  # Seconds that it may take to finish its file if the supervisor is killed.
+_SMALL_MESSAGE = 500  # bytes
 
 
 class _Recorder:
-    """Its state is in the node's memory: `path` is the open file, and `paths` all of this recording's."""
-
     def __init__(self, node: Node) -> None:
-        self._node, self._memory = node, node.memory
-        self._writer: RecordingWriter | None = None
-        self._held: deque[tuple[float, ImuSample | Control]] = deque()
-        self._postponed: dict[float, float] = {}
-        self._synced = self._began = time.monotonic()
-        self._size = 0
-        self._error: str | None = None
-
-    def resume(self) -> None:
-        """Begin the file of --record or, after a crash, go on beside the file that was cut."""
-        if not self._memory.get("path"):
-            return
-        path = first = Path(self._memory["paths"][0])
-        if self._node.restarts:
-            parts = (first.with_suffix(f".{number}{first.suffix}") for number in itertools.count(2))
-            path = next(part for part in itertools.chain([first], parts) if not part.exists())
-            self._node.problem = f"The recorder was restarted. After a gap, the recording goes on in {path}."
-        try:
-            self._open(path)
-        except (EdgeError, OSError) as error:
-            self._fail(path, str(error))
+        self._node, self._files = node, RecordingFiles(node.plan, node.origin, node.model)
+        self.spool = Spool[RecorderState]("disk")
+        self.is_awaited = False
+        self._state = RecorderState()
+        self._wanted: int | None = None  # the number of the recording that should be open
+        self._held: deque[tuple[float, Event]] = deque()
+        self._frames = self._lost_frames = self._lost_others = self._lost_on_links = 0
+        self._synced = -math.inf
 
     def step(self, batch: list[Any]) -> None:
-        # Requests come last, so that a recording that ends still gets what was sent before.
-        for message in sorted(batch, key=lambda message: isinstance(message, RecordRequest)):
-            if isinstance(message, RecordRequest):
-                self._answer(message)
-            else:
-                self._guarded(self._write, message)
-            if isinstance(message, Frame) and self._node.plan.options.fast:
-                self._node.send(Done(self._node.process.name))
-        if time.monotonic() - self._synced >= _SYNC:
-            self._synced = time.monotonic()
-            self._guarded(self._sync)
-            if not self._writer:
-                dashboard = self._node.plan.options.dashboard
-                self._measure_disk(Path(dashboard.recordings if dashboard else "."))
-        if (until := self._memory.get("until")) is not None and self._node.now() > until:
-            self.finish()
+        node, now = self._node, time.monotonic()
+        self._collect()
+        work: list[Any] = []
+        for message in batch:
+            if isinstance(message, StopRecording):
+                work += self._release(math.inf)
+            self._frames += isinstance(message, Frame)
+            if self._takes_now(message):
+                work.append(message)
+        work += self._release(now - node.flow.event_hold)
+        if work and node.flow.must_drop(self.spool):
+            work = self._drop(work)
+        if sync := now - self._synced >= _SYNC:
+            self._synced = now
+        if work or (sync and self.spool.is_idle):
+            self.spool.submit(partial(self._files.store, work, sync), sum(map(_size, work)))
+        node.flow.acknowledge(node.send, node.process.name, self._frames, self.spool)
 
     def finish(self) -> None:
-        self._guarded(self._release, float("inf"))
-        self._guarded(RecordingWriter.close)
-        self._writer = None
-        self._memory.update(path=None, until=None)
-        self._node.problem = self._error
-        if not self._node.plan.options.fast:
-            self._node.mute(*_RECORDED)
+        self.step(self._node.receive(0))
+        self.spool.submit(partial(self._files.finish, self._release(math.inf)))
+        while not self.spool.is_idle:
+            self._node.receive(_PROMPTLY)
+            self._collect()
 
-    def _answer(self, request: RecordRequest) -> None:
-        error = None
-        if request.path is None:
-            self.finish()
-            error = self._error or (None if self._memory.get("paths") else "Nothing is being recorded.")
-        elif self._writer:
-            error = f"{self._writer.path} is still being recorded."
-        else:
-            self._memory.update(paths=(), take=request.take)
-            try:
-                self._open(Path(request.path))
-                self._memory["until"] = request.until
-                self._node.problem = self._error = None
-            except (EdgeError, OSError, TypeError, ValueError) as refusal:
-                error = f"Cannot record: {refusal}"
-        paths = tuple(self._memory.get("paths", ()))
-        if request.path is None:
-            self._memory["paths"], self._error = (), None
-        self._node.beat()
-        self._node.send(RecordReply(request.number, paths, error))
+    def _takes_now(self, message: Any) -> bool:
+        match message:
+            case StartRecording():
+                self._wanted, self.is_awaited = message.number, True
+                self._lost_frames = self._lost_others = 0
+                self._lost_on_links = self._node.lost
+                self._node.listen(*_RECORDED)
+            case StopRecording():
+                self._wanted, self.is_awaited = None, True
+            case Control(command="mark"):  # It comes again as a Marker, whose storing is confirmed.
+                return False
+            case ImuSample() | Control():
+                if self._wanted is not None:
+                    self._held.append((time.monotonic(), Event(message)))
+                return False
+            case Postponed():
+                for _, event in self._held:
+                    if event.message.time == message.time:
+                        event.counts_from = message.until
+                return False
+            case Frame():
+                self._node.count(message.stamp.time)
+        return True
 
-    def _open(self, path: Path) -> None:
-        node, plan = self._node, self._node.plan
-        take = TakeLabel(**self._memory["take"]) if self._memory.get("take") else None
-        notes = {"source": plan.source, "rig": asdict(plan.rig) if plan.rig else None}
-        settings = asdict(plan.settings)
-        header = Header(
-            node.origin, plan.cameras, plan.imu, settings, node.models, plan.simulated, take, notes
-        )
-        self._writer = RecordingWriter(path, header)
-        self._began, self._size, self._held = time.monotonic(), 0, deque()
-        self._memory.update(path=str(path), paths=tuple(dict.fromkeys((*self._memory["paths"], str(path)))))
-        node.listen(*_RECORDED)
-
-    def _guarded(self, action: Any, *arguments: Any) -> None:
-        if writer := self._writer:
-            try:
-                action(writer, *arguments)
-            except OSError as error:
-                with suppress(OSError):
-                    writer.close()
-                self._fail(writer.path, error.strerror or str(error))
-
-    def _fail(self, path: Path, cause: str) -> None:
-        self._writer = None
-        self._error = f"The recording {path} ended early: {cause.rstrip('.')}. The predictions go on."
-        self._memory["failure"] = f"The recording {path} is incomplete: {cause.rstrip('.')}."
-        self.finish()
-
-    def _write(self, writer: RecordingWriter, message: Any) -> None:
-        if isinstance(message, Frame):
-            writer.write(message)
-            self._node.count(message.stamp.time)
-        elif isinstance(message, Result):
-            for row in message.rows:
-                writer.write_json(f"prediction/{message.stamp.camera}", message.stamp.time, row)
-        elif isinstance(message, Health):
-            writer.write_json("health", message.body["time"], message.body)
-        elif isinstance(message, Postponed):
-            self._postponed[message.time] = message.until
-        elif self._node.plan.options.fast:
-            writer.write(message)
-        else:
-            self._held.append((time.monotonic(), message))
-
-    def _release(self, writer: RecordingWriter, before: float) -> None:
+    def _release(self, before: float) -> list[Event]:
+        events = []
         while self._held and self._held[0][0] <= before:
-            _, event = self._held.popleft()
-            writer.write(replace(event, time=self._postponed.pop(event.time, event.time)))
+            events.append(self._held.popleft()[1])
+        return events
 
-    def _sync(self, writer: RecordingWriter) -> None:
-        self._release(writer, time.monotonic() - _HOLD)
-        writer.sync()
-        size = writer.path.stat().st_size
-        grown, self._size = size - self._size, size
-        free = self._measure_disk(writer.path, size / (time.monotonic() - self._began))
-        if free < 2 * grown + _ROOM_TO_FINISH:
-            raise OSError("the disk is full")
+    def _drop(self, work: list[Any]) -> list[Any]:
+        kept = [message for message in work if isinstance(message, _FROM_SUPERVISOR)]
+        if self._wanted is not None:
+            frames = sum(isinstance(message, Frame) for message in work)
+            self._lost_frames += frames
+            self._lost_others += len(work) - len(kept) - frames
+            self._node.drops += len(work) - len(kept)
+        return kept
 
-    def _measure_disk(self, place: Path, bytes_per_second: float = 0) -> int:
-        place = place.absolute()
-        free = shutil.disk_usage(next(path for path in (place, *place.parents) if path.exists())).free
-        self._memory["disk"] = {
-            "free": free,
-            "seconds_left": free / bytes_per_second if bytes_per_second else None,
-        }
-        return free
+    def _collect(self) -> None:
+        """Take in what the disk's thread has done, and tell the supervisor at once of a change."""
+        node, before = self._node, self._state
+        state = self._state = [before, *self.spool.collect()][-1]
+        node.saved = replace(state, loss=self._loss())
+        stalled = self.spool.delay > _STALL and state.is_open
+        node.problem = "The disk is not keeping up, so the recording waits in memory." if stalled else None
+        if (state.number, state.is_open, state.paths) != (before.number, before.is_open, before.paths):
+            self.is_awaited = False
+            if not state.is_open and self._wanted in (None, state.number):
+                self._wanted = None
+                if node.flow.real_time:  # With --fast, the source still waits for us to take each frame.
+                    node.mute(*_RECORDED)
+            node.beat()
+        elif self.spool.is_idle:
+            self.is_awaited = False
+
+    def _loss(self) -> str | None:
+        losses = []
+        if self._lost_frames or self._lost_others:
+            counts = f"{self._lost_frames} frames and {self._lost_others} other messages"
+            losses.append(f"{counts} were lost while the disk stalled")
+        if self._state.number and (late := self._node.lost - self._lost_on_links):
+            losses.append(f"{late} frames or other messages were lost while the recorder was held up")
+        return ", and ".join(losses) or None
 
 
-def record(node: Node) -> None:
-    node.listen(RecordRequest, *(_RECORDED if node.memory.get("path") else ()))
+def _size(message: object) -> int:
+    match message:
+        case Frame(jpeg=jpeg, pixels=pixels):
+            return len(jpeg or b"") if pixels is None else pixels.nbytes
+        case Result(rows=rows):
+            return size_of(rows)
+    return _SMALL_MESSAGE
+
+
+def main(node: Node) -> None:
+    node.saved, node.grace = RecorderState(), _FINISHING  # The supervisor says again what to record.
+    node.listen(StartRecording, StopRecording, Marker)
+    node.listen(RestingFace, key=node.process.name)
+    if node.plan.options.record and not node.restarts:
+        node.listen(*_RECORDED)
     node.start()
     recorder = _Recorder(node)
-    recorder.resume()
-    for batch in node.batches():
-        recorder.step(batch)
-        if batch and not node.plan.options.fast:
-            time.sleep(_GATHER)
+    # The order to record comes with the start, and goes before any frame that overtook it.
+    recorder.step(sorted(node.receive(0), key=lambda message: not isinstance(message, _FROM_SUPERVISOR)))
+    while not node.ended:
+        batch = node.receive(_PROMPTLY) if recorder.is_awaited else node.receive()
+        # Orders come last, so that a recording that ends still gets what was sent before.
+        recorder.step(sorted(batch, key=lambda message: isinstance(message, _FROM_SUPERVISOR)))
+        if batch and not recorder.is_awaited:
+            time.sleep(node.flow.gather)
     recorder.finish()

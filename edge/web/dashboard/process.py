@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.live.node import Node
+from edge.transport.states import DashboardState, Serving
 from edge.transport.topics import Result
 from edge.web.dashboard.live import ALWAYS, Live
 from edge.web.dashboard.routes import add_dashboard, requester
@@ -19,11 +20,11 @@ _PATIENCE = 20.0
 
 def main(node: Node, site: Site) -> None:
     plan, node.patience = node.plan, _PATIENCE
-    listener = replace(site, port=node.memory.get("port", site.port)).listen()  # the same after a restart
-    port = listener.getsockname()[1]
-    node.memory.update(port=port, url=site.url(port=port))
+    saved = node.resume(DashboardState(site.port))
+    listener = replace(site, port=saved.port).listen()  # the same after a restart
+    saved.port = listener.getsockname()[1]
     node.listen(*ALWAYS)
-    live = Live(plan.cameras, plan.imu, plan.simulated, node.start())
+    live = Live(plan.cameras, plan.imu, plan.simulated, node.start(Serving(site.url(port=saved.port))))
     app = guarded_app(site)
     add_dashboard(app, live, requester(plan.control), Path(site.recordings))
     with serving(app, site, listener):
