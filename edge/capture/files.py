@@ -9,7 +9,7 @@ from pathlib import Path
 from edge.capture.images import open_image, open_sequence, read_image
 from edge.capture.stream import Input, Stream
 from edge.errors import EdgeError, UsageError
-from edge.messages import Control, Frame, ImuSample
+from edge.messages import Event, Frame
 from edge.support.regular_files import require_regular
 
 __all__ = ["find_inputs", "is_image", "is_recording", "open_input", "read_image"]
@@ -108,11 +108,11 @@ def _open_recording(found: Input) -> Stream:
     recording = Recording(found.path, found.source)
     header = recording.header
     if found.is_whole:
-        return Stream(recording.messages, header.cameras, recording.frames, None, header.origin, header.imu)
+        return Stream(recording.replay, header.cameras, recording.frames, None, header.origin, header.imu)
 
-    def read_part() -> Iterator[Frame | ImuSample | Control]:
+    def read_part() -> Iterator[Frame | Event]:
         frames = 0
-        for message in recording.messages(found.start, found.end):
+        for message in recording.replay(found.start, found.end):
             frames += isinstance(message, Frame)
             yield message
         if not frames:

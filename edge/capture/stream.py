@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from edge.errors import EdgeError
 from edge.messages import Control, Frame, ImuSample, Origin
@@ -49,7 +50,7 @@ class Stream:
     sequence, where it is known. Only a recording has an `origin` or an `imu`.
     """
 
-    read: Callable[[], Iterator[Frame | ImuSample | Control]]
+    read: Callable[[], Iterator[Any]]
     cameras: tuple[str, ...] = ("main",)
     frames: int | None = None
     fps: float | None = None
