@@ -1,8 +1,8 @@
-PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
+QUIETLY := --quiet --disable-pip-version-check
 
-.PHONY: demo test lint install bench train
+.PHONY: demo test lint install bench train always
 
 install: .venv/.installed
 
@@ -31,19 +31,19 @@ train: .venv/.installed-train
 	$(BIN)/python models/train_baselines.py --data $(DATA)
 	$(BIN)/python models/train_identity.py --data $(DATA)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# Checked every time. The file changes, and so all is installed again, only when the environment is replaced.
+.venv/pyvenv.cfg .peer/pyvenv.cfg: always
+	@deploy/make-venv.sh $(@D)
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+.venv/.installed: pyproject.toml constraints.txt .venv/pyvenv.cfg
+	$(BIN)/python -m pip install $(QUIETLY) -c constraints.txt -e .
 	touch $@
 
-.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[$*]'
+.venv/.installed-%: pyproject.toml constraints.txt .venv/pyvenv.cfg
+	$(BIN)/python -m pip install $(QUIETLY) -c constraints.txt -e '.[$*]'
 	touch $@
 
 # The peer pins other versions of our libraries, so it lives apart.
-.peer/.installed: benchmarks/peer.txt
-	$(PYTHON) -m venv .peer
-	.peer/bin/pip install --quiet -r benchmarks/peer.txt
+.peer/.installed: benchmarks/peer.txt .peer/pyvenv.cfg
+	.peer/bin/python -m pip install $(QUIETLY) -r benchmarks/peer.txt
 	touch $@

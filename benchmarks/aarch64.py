@@ -1,22 +1,23 @@
 """Do the pinned dependencies exist as aarch64 wheels, and do those give the same probabilities as x86-64?
 
-python benchmarks/aarch64.py python3.11 python3.13
+python benchmarks/aarch64.py
 
-It needs Debian 12 on x86-64. It unpacks Debian's qemu-user-static and arm64 Python 3.11 into a scratch
-folder, and installs nothing.
+It needs Debian on x86-64. It runs what deploy/bundle.sh gathers for a Raspberry Pi under Debian's
+qemu-user-static, which it unpacks into a scratch folder. It installs nothing.
 """
 
 import argparse
 import os
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
-from install import CHECKOUT, clone_and_build, megabytes, read_rows, run
+from install import CHECKOUT, cloned, megabytes, read_rows, run
 
 from edge.settings import EXPRESSIONS
 
-PLATFORMS = [f"--platform=manylinux{tag}_aarch64" for tag in ("2014", "_2_27", "_2_28")]
+VERSION = (CHECKOUT / ".python-version").read_text().strip()
 TOLERANCE = 0.01
 CORTEX_A76 = """Features\t: fp asimd
 CPU implementer\t: 0x41
@@ -27,16 +28,24 @@ CPU revision\t: 1
 """
 
 
-def download(python, clone, wheel, folder):
-    pip = [python, "-m", "pip", "download", "--only-binary=:all:", *PLATFORMS]
-    run(*pip, "-c", clone / "constraints.txt", "-d", folder, f"{wheel}[leds]")
-    version = run(python, "--version").strip()
-    print(f"{version}: {len(list(folder.iterdir()))} wheels for aarch64, {megabytes(folder)} MB", flush=True)
+def unpack_wheels(bundle, site):
+    """Exits if a wheel is an empty stub, as some projects publish for the platforms that they lack."""
+    wheels = sorted(bundle.glob("*.whl"))
+    for wheel in wheels:
+        with zipfile.ZipFile(wheel) as archive:
+            code = (item.file_size for item in archive.infolist() if ".dist-info/" not in item.filename)
+            if sum(code) < 1000:
+                sys.exit(f"{wheel.name} is an empty stub.")
+            archive.extractall(site)
+    print(
+        f"{len(wheels)} wheels. The bundle has {megabytes(bundle)} MB, unpacked {megabytes(site)} MB.",
+        flush=True,
+    )
 
 
 def emulated_python(scratch):
-    """The command that starts Debian's arm64 Python on the Raspberry Pi 5's kind of core."""
-    for architecture, packages in (("amd64", ["qemu-user-static"]), ("arm64", ["python3.11", "libstdc++6"])):
+    """The command that starts the bundle's Python on the Raspberry Pi 5's kind of core."""
+    for architecture, packages in (("amd64", ["qemu-user-static"]), ("arm64", ["libstdc++6", "zlib1g"])):
         state = scratch / f"apt-{architecture}"
         for folder in ("lists/partial", "archives/partial"):
             (state / folder).mkdir(parents=True)
@@ -53,24 +62,22 @@ def emulated_python(scratch):
     cores = (f"processor\t: {index}\n{CORTEX_A76}\n" for index in range(os.cpu_count()))
     (scratch / "arm64/proc/cpuinfo").write_text("".join(cores))
     qemu = scratch / "amd64/usr/bin/qemu-aarch64-static"
-    return [qemu, "-cpu", "cortex-a76", "-L", scratch / "arm64", scratch / "arm64/usr/bin/python3.11"]
+    (scratch / "python").mkdir()
+    run("tar", "-xf", scratch / "bundle/python.tar.gz", "-C", scratch / "python")
+    return [qemu, "-cpu", "cortex-a76", "-L", scratch / "arm64", scratch / f"python/bin/python{VERSION}"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pythons", nargs="+", help="The first must be Python 3.11.")
     parser.add_argument("--data", type=Path, default=CHECKOUT.parent / "shared/data")
     given = parser.parse_args()
     data = given.data.resolve()
     inputs = [data / "video/head-turn.mp4", *sorted((data / "london/003").glob("*front.jpg"))]
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        clone, wheel = clone_and_build(scratch)
-        for index, python in enumerate(given.pythons):
-            download(python, clone, wheel, scratch / f"wheels-{index}")
-        pip = [given.pythons[0], "-m", "pip", "install", "--no-deps", *PLATFORMS]
-        run(*pip, "--target", scratch / "site", *(scratch / "wheels-0").iterdir())
-        print(f"Installed for aarch64: {megabytes(scratch / 'site')} MB", flush=True)
+        clone = cloned(scratch)
+        run(clone / "deploy/bundle.sh", scratch / "bundle")
+        unpack_wheels(scratch / "bundle", scratch / "site")
 
         analyze = ["-m", "edge", "analyze", *inputs, "--jobs", 1, "--out"]
         for name, python, path in (

@@ -1,16 +1,16 @@
 """Do `edge demo`, `analyze` and `train` run when the last commit is installed outside the checkout?
 
-python benchmarks/install.py python3.11 python3.13
+python benchmarks/install.py
 
-Each Python installs twice: a built wheel with the pinned dependencies, offline, through deploy/install.sh;
-and a local git URL with whatever versions pip picks today.
+It installs three times: through deploy/install.sh with a network, through it again from the folder that
+deploy/bundle.sh fills, and with plain pip from a local git URL, at whatever versions pip picks today.
 """
 
 import argparse
 import csv
 import getpass
 import os
-import shutil
+import platform
 import subprocess
 import sys
 import tempfile
@@ -26,11 +26,10 @@ def run(*command, **options):
     return done.stdout
 
 
-def clone_and_build(scratch):
-    """A clone of the last commit, and its wheel."""
+def cloned(scratch):
+    """A clone of the last commit."""
     run("git", "clone", CHECKOUT, scratch / "clone")
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", scratch / "clone", "-w", scratch / "built")
-    return scratch / "clone", next((scratch / "built").glob("*.whl"))
+    return scratch / "clone"
 
 
 def megabytes(folder):
@@ -54,18 +53,21 @@ def write_labels(london, path):
                 writer.writerow([london / row["path"], row["subject"], row["expression"]])
 
 
-def through_installer(python, clone, wheel, work):
-    wheels = work / "wheels"
-    run(python, "-m", "pip", "download", "-c", clone / "constraints.txt", "-d", wheels, f"{wheel}[leds]")
-    run(sys.executable, "-m", "edge", "models", "--models", work / "models")
-    path = f"{Path(shutil.which(python)).parent}{os.pathsep}{os.environ['PATH']}"
-    installer = [clone / "deploy/install.sh", "--root", work / "root", "--user", getpass.getuser()]
-    run(*installer, "--wheels", wheels, "--models", work / "models", env=os.environ | {"PATH": path})
-    return work / "root/opt/edge/venv"
+def installer_online(clone, work, *options):
+    run(clone / "deploy/install.sh", "--root", work / "root", "--user", getpass.getuser(), *options)
+    venv = work / "root/opt/edge/venv"
+    # The stub that pip would take for lgpio has no functions.
+    run(venv / "bin/python", "-c", "import gpiozero.pins.lgpio, lgpio; lgpio.gpiochip_open", cwd=work)
+    return venv
 
 
-def from_git(python, clone, _, work):
-    run(python, "-m", "venv", work / "venv")
+def installer_offline(clone, work):
+    run(clone / "deploy/bundle.sh", work / "bundle", platform.machine())
+    return installer_online(clone, work, "--wheels", work / "bundle", "--models", work / "bundle")
+
+
+def from_git(clone, work):
+    run(sys.executable, "-m", "venv", work / "venv")
     run(work / "venv/bin/pip", "install", f"git+{clone.as_uri()}")
     return work / "venv"
 
@@ -94,18 +96,18 @@ def exercise(venv, data, work):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pythons", nargs="+")
+    ways = {way.__name__: way for way in (installer_online, installer_offline, from_git)}
+    parser.add_argument("ways", nargs="*", choices=ways)
     parser.add_argument("--data", type=Path, default=CHECKOUT.parent / "shared/data")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        clone, wheel = clone_and_build(Path(scratch))
-        for python in given.pythons:
-            for install in (through_installer, from_git):
-                with tempfile.TemporaryDirectory() as work:
-                    venv = install(python, clone, wheel, Path(work))
-                    version = run(venv / "bin/python", "--version").strip()
-                    outcome = exercise(venv, given.data.resolve(), Path(work))
-                    print(f"{version}, {install.__name__}, {megabytes(venv)} MB: {outcome}", flush=True)
+        clone = cloned(Path(scratch))
+        for name in given.ways or ways:
+            with tempfile.TemporaryDirectory() as work:
+                venv = ways[name](clone, Path(work))
+                version = run(venv / "bin/python", "--version").strip()
+                outcome = exercise(venv, given.data.resolve(), Path(work))
+                print(f"{version}, {name}, {megabytes(venv)} MB: {outcome}", flush=True)
 
 
 if __name__ == "__main__":

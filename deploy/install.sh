@@ -8,7 +8,7 @@ usage() {
 Usage: sudo deploy/install.sh [OPTION]...
   --uninstall   Undo the installation. Recordings and an edited rig.toml stay.
   --user NAME   Run the service as NAME, not as the user who called sudo.
-  --wheels DIR  Install from these wheels, with no network.
+  --wheels DIR  Take Python and the libraries from here, with no network. deploy/bundle.sh fills it.
   --models DIR  Take the face-finding networks from here, with no network.
   --root DIR    Put everything under DIR, and leave the running system alone.
 END
@@ -34,34 +34,87 @@ check() {
     [[ -z $wheels || -d $wheels ]] || fail "--wheels: $wheels is not a folder." 2
     [[ -z $models ]] || compgen -G "$models/*.tflite" >/dev/null || fail "--models: $models has no networks." 2
     [[ $(getconf LONG_BIT) == 64 ]] || fail "This system is 32-bit. Install the 64-bit Raspberry Pi OS."
-    python3 -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
-        fail "It needs Python 3.11 or newer with venv: sudo apt install python3-venv"
+    [[ -z $wheels || -f $wheels/python.tar.gz ]] || has_python ||
+        fail "--wheels: $wheels has no python.tar.gz. Fill the folder with deploy/bundle.sh." 2
+}
+
+has_python() { "$python" -c 'import ensurepip' 2>/dev/null; }
+
+# The service cannot use the system's Python, which is of another version, nor one in root's home.
+install_python() {
+    has_python && return
+    set_aside "$python_home"
+    if [[ -n $wheels ]]; then
+        mkdir -p "$python_home"
+        tar --extract --no-same-owner --file "$wheels/python.tar.gz" --directory "$python_home"
+    else
+        "$checkout/deploy/fetch-python.sh" "$python_home"
+    fi
+    has_python || fail "The Python in $python_home does not run here. Is it for another kind of processor?"
+    # The service cannot write here, and would compile the standard library at every start.
+    "$python" -m compileall -qq -j 0 -x /test/ "$python_home/lib" || true
+    chmod -R a+rX "$python_home"
+}
+
+# What is replaced stays until its successor works, so that a failed upgrade leaves a working rig.
+set_aside() {
+    replaced+=("$1")
+    [[ -e $1.before ]] || [[ ! -e $1 ]] || mv "$1" "$1.before"
+    rm -rf "$1"
+}
+
+put_back() {
+    for folder in "${replaced[@]}"; do
+        rm -rf "$folder"
+        [[ ! -e $folder.before ]] || mv "$folder.before" "$folder"
+    done
+    rm -rf "$copy"
+}
+
+pip_install() {
+    local source=()
+    [[ -z $wheels ]] || source=(--no-index --find-links "$wheels")
+    "$venv/bin/python" -m pip install --quiet --no-cache-dir --disable-pip-version-check "${source[@]}" \
+        --constraint "$checkout/constraints.txt" "$@"
 }
 
 install_program() {
-    # A system upgrade may bring another Python, which the old environment cannot serve.
-    "$venv/bin/python" -m pip --version &>/dev/null || python3 -m venv --clear "$venv"
-    local pip=("$venv/bin/python" -m pip install --quiet --constraint "$checkout/constraints.txt")
+    if [[ -e $venv.before ]] || ! grep -qsx "home = $python_home/bin" "$venv/pyvenv.cfg" ||
+        ! "$venv/bin/python" -m pip --version &>/dev/null; then
+        set_aside "$venv"
+        "$python" -m venv "$venv"
+    fi
     if [[ -n $wheels ]]; then
-        pip+=(--no-index --find-links "$wheels")
-        "${pip[@]}" 'face-edge[leds]'
-        "${pip[@]}" --force-reinstall --no-deps face-edge
+        pip_install 'face-edge[leds]'
+        pip_install --force-reinstall --no-deps face-edge
     else
         # A copy, so that building leaves no files of root's in the checkout.
         copy=$(mktemp -d)
-        trap 'rm -rf "$copy"' EXIT
         cp -R "$checkout"/{pyproject.toml,README.md,LICENSE,edge,models} "$copy"
-        "${pip[@]}" "${copy}[leds]"
+        pip_install "${copy}[leds]"
     fi
-    # lgpio has no ARM wheel for Python 3.13. Borrow apt's, and none of apt's other packages.
-    local lgpio=("$root"/usr/lib/python3/dist-packages/{,_}lgpio.*)
-    if [[ -e ${lgpio[0]} ]]; then
-        ln -sf "${lgpio[@]}" "$("$venv/bin/python" -c 'import site; print(site.getsitepackages()[0])')"
-    else
-        echo "For the LEDs, run \`sudo apt install python3-lgpio\` and then this installer again." >&2
-    fi
+    "$venv/bin/edge" --version >/dev/null
+    keep_extras
+    replaced=()
+    rm -rf "$venv.before" "$python_home.before"
     mkdir -p "${command%/*}"
     ln -sfn /opt/edge/venv/bin/edge "$command"
+}
+
+# The optional libraries that the operator had added to an environment that was replaced.
+keep_extras() {
+    for library in pylsl pyarrow distributed; do
+        compgen -G "$venv.before/lib/*/site-packages/$library" >/dev/null || continue
+        pip_install "$library" ||
+            echo "$library was installed before. Add it again: sudo $venv/bin/pip install $library" >&2
+    done
+}
+
+# PYPI=1 builds lgpio's C library into the module. Its code predates C23, which newer compilers assume.
+install_lgpio() {
+    pip_install --requirement "$checkout/deploy/lgpio-build.txt" &&
+        PYPI=1 CC=cc CFLAGS='-O2 -std=gnu17' PATH=$venv/bin:$PATH \
+            pip_install --no-build-isolation --requirement "$checkout/deploy/lgpio.txt"
 }
 
 install_models() {
@@ -85,6 +138,7 @@ join_groups() {
 install_service() {
     [[ -e $config ]] || install -D -m 644 "$checkout/hardware/rig.toml" "$config"
     install -D -m 644 "$checkout/deploy/70-edge.rules" "$rules"
+    install -D -m 644 "$checkout/deploy/edge-uvcvideo.conf" "$camera_options"
     mkdir -p "${unit%/*}"
     sed "s|@USER@|$user|g; s|@HOME@|$home|g" "$checkout/deploy/edge.service" >"$unit"
     systemctl --root="${root:-/}" --quiet enable edge.service
@@ -111,14 +165,14 @@ uninstall() {
         rmdir --ignore-fail-on-non-empty "${config%/*}"
     fi
     [[ $(readlink "$command") != /opt/edge/* ]] || rm "$command"
-    rm -rf "$unit" "$rules" "$venv" "$joined"
+    rm -rf "$unit" "$rules" "$camera_options" "$joined" {"$venv","$python_home"}{,.before}
     [[ ! -d ${venv%/*} ]] || rmdir --ignore-fail-on-non-empty "${venv%/*}"
     on_system reload
     echo "edge is removed. Recordings, an edited rig.toml and ~/.cache/face-edge are left."
 }
 
 checkout=$(dirname "$(dirname "$(realpath "$0")")")
-user=${SUDO_USER:-} root='' wheels='' models='' undo=''
+user=${SUDO_USER:-} root='' wheels='' models='' undo='' copy='' replaced=()
 while (($#)); do
     case $1 in
     --uninstall) undo=yes ;;
@@ -135,18 +189,25 @@ done
 [[ -z $root ]] || root=$(realpath -m "$root")
 [[ -n $root || $EUID == 0 ]] || fail "Run it with sudo." 2
 
+python_home=$root/opt/edge/python
+python=$python_home/bin/python$(cat "$checkout/.python-version")
 venv=$root/opt/edge/venv
 joined=$root/opt/edge/joined-groups
 command=$root/usr/local/bin/edge
 config=$root/etc/edge/rig.toml
 unit=$root/etc/systemd/system/edge.service
 rules=$root/etc/udev/rules.d/70-edge.rules
+camera_options=$root/etc/modprobe.d/edge-uvcvideo.conf
 
 if [[ -n $undo ]]; then
     uninstall
 else
     check
+    trap put_back EXIT
+    install_python
     install_program
+    install_lgpio || echo "The LEDs will stay off: lgpio could not be built." \
+        "Run \`sudo apt install gcc libc6-dev\`, and then this installer again." >&2
     install_models
     on_system join_groups
     install_service

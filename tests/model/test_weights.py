@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import zipfile
 
@@ -47,6 +48,16 @@ def test_a_failed_fetch_says_which_file_goes_where(tmp_path, edge_command, conte
     said = edge_command("models", "--models", models, env=index(tmp_path / "index", content), code=1).stderr
     assert all(part in said for part in (cause, str(models), *NAMES))
     assert not list(models.glob("*.tflite"))
+
+
+def test_a_failed_fetch_shows_pips_reason(tmp_path, edge_command):
+    with socket.socket() as refusing:  # bound, but not listening
+        refusing.bind(("127.0.0.1", 0))
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("PIP_")}
+        environment |= {"PIP_CONFIG_FILE": os.devnull, "no_proxy": "*"}
+        environment["PIP_INDEX_URL"] = f"http://127.0.0.1:{refusing.getsockname()[1]}/simple"
+        said = edge_command("models", "--models", tmp_path, env=environment, code=1).stderr
+    assert "refused" in said
 
 
 def test_a_named_folder_is_checked_and_never_filled_unasked(tmp_path):
