@@ -5,11 +5,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edge.cli import new_app
-from edge.cli.batch_flags import Fps, Jobs, Scheduler
+from edge.cli.batch_flags import End, Fps, Jobs, Scheduler, Start
 from edge.cli.options import Force, with_settings
 from edge.errors import UsageError, unknown
 from edge.settings import Settings
-from edge.support.signals import exit_on_signals
 
 app = new_app()
 
@@ -35,9 +34,15 @@ def analyze(
         Option("--format", metavar="|".join(_FORMATS), help="Of the files in DIR/; csv unless given."),
     ] = None,
     fps: Fps = None,
+    start: Start = None,
+    end: End = None,
     overlay: Annotated[
         Path | None, Option(metavar="OUT.mp4", help="Also write the video with the results drawn on it.")
     ] = None,
+    mesh_only: Annotated[
+        bool,
+        Option("--mesh-only", help="Draw the overlay on black, without the video's picture or any name."),
+    ] = False,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     force: Force = False,
@@ -50,12 +55,15 @@ def analyze(
         raise UsageError("--format goes with --out DIR/. A single file's suffix gives its format.")
     if overlay and (to_folder or scheduler):
         raise UsageError("--overlay draws every frame here, so it cannot go with --out DIR/ or --scheduler.")
+    if mesh_only and not overlay:
+        raise UsageError("--mesh-only goes with --overlay.")
     from edge.capture.files import find_inputs
     from edge.offline.batch.outputs import analyze_to_folder, analyze_to_table
+    from edge.offline.batch.steps import Batch
 
-    exit_on_signals()
-    inputs = find_inputs(paths, fps)
+    inputs = find_inputs(paths, fps, start, end)
+    batch = Batch(settings, 1 if overlay else jobs, scheduler)
     if to_folder:
-        analyze_to_folder(inputs, settings, Path(out), f".{kind or 'csv'}", force, jobs, scheduler)
+        analyze_to_folder(inputs, batch, Path(out), f".{kind or 'csv'}", force)
     else:
-        analyze_to_table(inputs, settings, None if out == "-" else Path(out), overlay, force, jobs, scheduler)
+        analyze_to_table(inputs, batch, None if out == "-" else Path(out), force, overlay, mesh_only)

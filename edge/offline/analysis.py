@@ -6,16 +6,21 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edge.capture.ahead import read_ahead
 from edge.capture.files import find_inputs, is_recording, open_input
 from edge.capture.stream import Input, Stream
 from edge.errors import EdgeError
 from edge.messages import Event, Frame, Row, Scene, Stamp
+from edge.model.classifier import Model
 from edge.pipeline import Locator, Pipeline
 from edge.rows.columns import Layout
+from edge.rows.notices import Notices
 from edge.settings import Settings
+
+if TYPE_CHECKING:
+    from edge.recording.reader import Recording
 
 _FRAMES_AHEAD = 3
 
@@ -36,26 +41,45 @@ class Step:
 
 
 def analyze(
-    path: str | Path | Iterable[str | Path], fps: float | None = None, **flags: Any
+    path: str | Path | Iterable[str | Path],
+    fps: float | None = None,
+    *,
+    start: float | None = None,
+    end: float | None = None,
+    **flags: Any,
 ) -> Generator[Row]:
     """Yield the rows of a video, recording, image or folder, or of a list of them.
 
-    Keywords are the shared flags: `analyze("talk.mp4", faces=1)`. A lone input that cannot be read raises
-    EdgeError, after the rows that it has. One among several is logged, and the others are still done.
+    `start` and `end` choose a part of each, in seconds. Other keywords are the command's flags.
+    A lone input that cannot be read raises EdgeError, after the rows that it has. One among several is
+    logged, and the others are still done.
+
+        table = pandas.DataFrame(edge.analyze("talk.mp4", faces=1, start=60, end=90))
     """
-    inputs = find_inputs([path] if isinstance(path, str | os.PathLike) else path, fps)
+    inputs = find_inputs([path] if isinstance(path, str | os.PathLike) else path, fps, start, end)
     return _rows(Pipeline(**flags), inputs)
 
 
+def log(notice: str) -> None:
+    logging.getLogger("edge").warning("%s", notice)
+
+
 def _rows(pipeline: Pipeline, inputs: Sequence[Input]) -> Generator[Row]:
-    columns = columns_of(inputs, pipeline.settings)
+    settings, model = pipeline.settings, pipeline.stages.model
+    columns, notices = columns_of(inputs, settings, model), Notices(settings)
+    for notice in replay_notices(inputs, settings, model):
+        log(notice)
     for step in run_inputs(pipeline, inputs):
         if step.error and len(inputs) == 1:
             raise EdgeError(step.error)
         if step.error:
-            logging.getLogger("edge").warning("%s", step.error)
+            log(step.error)
+        for notice in notices.note(step.rows):
+            log(notice)
         for row in step.rows:
             yield row if len(row) == len(columns) else dict.fromkeys(columns) | row
+    for notice in notices.finish():
+        log(notice)
 
 
 def files_read(inputs: Iterable[Input], settings: Settings) -> list[Path]:
@@ -65,22 +89,33 @@ def files_read(inputs: Iterable[Input], settings: Settings) -> list[Path]:
     return [found.path for found in inputs] + named + resting
 
 
-def layout_of(stream: Stream, settings: Settings) -> Layout:
-    return Layout(settings, stream.origin, stream.imu)
-
-
-def columns_of(inputs: Iterable[Input], settings: Settings) -> tuple[str, ...]:
+def columns_of(inputs: Iterable[Input], settings: Settings, model: Model) -> tuple[str, ...]:
     """The columns of one table for all `inputs`: a recording adds its clocks and its IMU."""
     origin, imu = None, False
+    for recording in _recordings(inputs):
+        origin = recording.header.origin if origin is None or origin.lsl is None else origin
+        imu |= recording.header.imu
+    return Layout(settings, origin, imu, model.classes).columns
+
+
+def replay_notices(inputs: Iterable[Input], settings: Settings, model: Model) -> list[str]:
+    """Which recordings will not give the rows of their session. Those that differ alike are said once."""
+    alike: dict[str, list[str]] = {}
+    for recording in _recordings(inputs):
+        from edge.recording.replay import settings_notice
+
+        if notice := settings_notice(recording, settings, model.sha256):
+            alike.setdefault(notice.removeprefix(recording.source), []).append(notice)
+    return [first + (f" So are {len(more)} more." if more else "") for first, *more in alike.values()]
+
+
+def _recordings(inputs: Iterable[Input]) -> Iterator[Recording]:
     for found in inputs:
         if is_recording(found.path):
             from edge.recording.reader import Recording
 
             with suppress(EdgeError):  # reported when its turn comes
-                header = Recording(found.path).header
-                origin = header.origin if origin is None or origin.lsl is None else origin
-                imu |= header.imu
-    return Layout(settings, origin, imu).columns
+                yield Recording(found.path, found.source)
 
 
 def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step]:
@@ -99,13 +134,14 @@ def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step]:
                     fault = f"{found.source}, frame {frame.stamp.frame}: {scene.error}."
                 yield Step(found, pipeline.step(scene), frame, min(frames / expected, 1) if expected else 0)
             elif isinstance(message, Stream):
-                pipeline.begin_rows(layout_of(message, pipeline.settings))
+                pipeline.begin_rows(Layout(pipeline.settings, message.origin, message.imu))
                 expected = message.frames
             elif isinstance(message, _End):
                 rows = []
                 if not frames:
                     fault = f"{found.source} holds no frames."
-                    rows = [Layout(pipeline.settings).empty_row(Stamp(found.source, "main", 0, 0.0), "error")]
+                    layout = Layout(pipeline.settings, classes=pipeline.stages.model.classes)
+                    rows = [layout.empty_row(Stamp(found.source, "main", 0, 0.0), "error")]
                 yield Step(found, rows, last=True, error=message.error or fault)
                 frames, fault = 0, None
             else:
@@ -134,7 +170,9 @@ def _messages(inputs: Iterable[Input]) -> Iterator[tuple[Input, Stream | Frame |
             yield found, stream
             for message in stream:
                 yield found, message
-        except (EdgeError, OSError) as error:
+        except EdgeError as error:
             yield found, _End(str(error))
+        except OSError as error:
+            yield found, _End(f"{found.source} cannot be read: {error.strerror or error}.")
         else:
             yield found, _End()

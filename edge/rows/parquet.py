@@ -1,7 +1,7 @@
 """Parquet, which needs the `parquet` extra."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +54,21 @@ class ParquetWriter:
         self._batches = []
 
 
-def read_parquet(path: Path) -> Iterator[Row]:
+def read_parquet(
+    path: Path, columns: Sequence[str] | None, rows: int
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Batches of at most `rows`: each one's length and columns. A null number is NaN."""
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            for batch in file.iter_batches(_BATCH_ROWS):
-                yield from batch.to_pylist()
+        with pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
+            for batch in file.iter_batches(rows, columns=columns, use_threads=False):
+                yield len(batch), {name: _cells(batch[name]) for name in batch.column_names}
     except pyarrow.ArrowException as error:
         raise EdgeError(f"{path} is damaged, or is not Parquet.") from error
+
+
+def _cells(column: pyarrow.Array) -> Any:
+    return (
+        column.to_numpy(zero_copy_only=False)
+        if pyarrow.types.is_floating(column.type)
+        else column.to_pylist()
+    )

@@ -12,7 +12,7 @@ from edge.errors import UsageError
 from edge.messages import Row
 from edge.rows.columns import column_type
 from edge.rows.formats import FORMATS, JsonLines, TypeOf, Writer, write_rows
-from edge.rows.metadata import Metadata, write_metadata
+from edge.rows.metadata import Metadata, differences, read_metadata, write_metadata
 from edge.support.files import check_target, move_into_place, naming, output_file, reserve
 
 __all__ = ["Writer", "check_output", "open_table", "open_writer"]
@@ -44,6 +44,11 @@ def open_table(
         with _standard_output(columns) as writer:
             yield writer
         return
+    if metadata and path.is_file() and not force and (changed := differences(read_metadata(path), metadata)):
+        raise UsageError(
+            f"{path} exists, and was made with other settings: {'; '.join(changed)}. "
+            "Choose another name, or replace it with --force."
+        )
     check_output(path, force, inputs)
     with output_file(path, force) as draft:
         with write_rows(draft, columns, type_of, metadata) as writer:

@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import shutil
@@ -15,7 +16,10 @@ import edge
 from edge.capture.ahead import read_ahead
 from edge.capture.files import find_inputs
 from edge.errors import EdgeError, UsageError
-from edge.offline.batch.outputs import analyze_to_folder, analyze_to_table
+from edge.model.classifier import Model
+from edge.offline.batch.outputs import analyze_to_folder
+from edge.offline.batch.steps import Batch
+from edge.offline.summaries.result_files import read_results
 from edge.rows.writers import open_writer
 from edge.settings import EXPRESSIONS, Settings
 from tests.conftest import EDGE
@@ -92,7 +96,7 @@ def test_the_command_prints_the_same_rows_and_fails_for_the_broken_input(study, 
 def test_workers_write_the_same_rows(study, rows, tmp_path):
     edge_here("analyze", study, "--jobs", 2, "--out", tmp_path / "rows.parquet", code=1)
     assert pyarrow.parquet.read_table(tmp_path / "rows.parquet").to_pylist() == rows
-    assert os.listdir(tmp_path) == ["rows.parquet"]
+    assert sorted(os.listdir(tmp_path)) == ["rows.meta.json", "rows.parquet"]
 
 
 def test_csv_has_blanks_for_nulls_and_no_formulas(tmp_path, rows):
@@ -149,10 +153,8 @@ def test_a_terminal_gets_a_progress_bar(study, tmp_path):
     assert b"100%" in b"".join(iter(lambda: open(ours, "rb", 0, closefd=False).read(), None))  # noqa: SIM115
 
 
-def overlay_of(path, tmp_path):
-    analyze_to_table(
-        find_inputs([path]), Settings(), tmp_path / "rows.csv", tmp_path / "o.mp4", True, 1, None
-    )
+def overlay_of(path, tmp_path, *flags):
+    edge_here("analyze", path, "--out", tmp_path / "rows.csv", "--overlay", tmp_path / "o.mp4", *flags)
     with av.open(str(tmp_path / "o.mp4")) as video:
         return [(frame.time, frame.to_ndarray(format="bgr24")) for frame in video.decode(video=0)]
 
@@ -172,6 +174,39 @@ def test_the_overlay_shows_a_recordings_cameras_side_by_side(study, tmp_path):
     assert difference(drawn[0][1][:400, :640], drawn[0][1][:400, 640:]) < 3
 
 
+def test_a_mesh_only_overlay_has_none_of_the_picture(study, rows, tmp_path):
+    picture = overlay_of(study / "1 clip.mp4", tmp_path, "--mesh-only")[0][1]
+    x, y, width, height = (round(rows[0][name] * 2.5) for name in ("x", "y", "width", "height"))
+    assert picture[:400, : x - 10].max() < 10
+    dark = (picture[y : y + height, x : x + width].max(axis=2) < 25).mean()
+    assert 0.2 < dark < 0.9  # lines, with nothing between them
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_result_and_its_metadata_are_enough_to_run_it_again(suffix, study, tmp_path, monkeypatch):
+    out = tmp_path / f"rows.{suffix}"
+    flags = ["--smooth", 0.3, "--region", "0.1,0,0.9,1", "--start", 0.2, "--end", 0.4, "--out", out]
+    edge_here("analyze", "1 clip.mp4", *flags, cwd=study)
+    stored, metadata = list(read_results(out)), json.loads((tmp_path / "rows.meta.json").read_text())
+    assert [row["frame"] for row in stored] == [5, 6, 7, 8, 9]
+    monkeypatch.chdir(metadata["working_folder"])
+    assert (
+        list(edge.analyze([given["source"] for given in metadata["inputs"]], **metadata["settings"]))
+        == stored
+    )
+    assert (metadata["version"], metadata["model"]["sha256"]) == (edge.__version__, Model("default").sha256)
+    assert list(metadata["columns"]) == list(stored[0]) and metadata["columns"]["yaw"]["unit"] == "degrees"
+    if suffix == "parquet":
+        assert json.loads(pyarrow.parquet.read_schema(out).metadata[b"edge"]) | {"file": out.name} == metadata
+    refusal = edge_here("analyze", "1 clip.mp4", *flags, "--end", 0.3, code=2, cwd=study).stderr
+    assert "other settings: --end was 0.4 and is now 0.3." in refusal
+
+
+def test_the_library_lists_its_documented_names():
+    for name in ("analyze", "calibrate", "summarize", "train"):
+        assert name in dir(edge) and f"edge.{name}(" in getattr(edge, name).__doc__
+
+
 class TestFilePerInput:
     @pytest.fixture
     def run(self, tmp_path, portrait, monkeypatch):
@@ -184,7 +219,7 @@ class TestFilePerInput:
         def run(*paths, force=False, **flags):
             out = tmp_path / "out"
             before = {path.name: path.stat().st_mtime_ns for path in out.glob("*.csv")}
-            analyze_to_folder(find_inputs(paths or ["in"]), Settings(**flags), out, ".csv", force, 1, None)
+            analyze_to_folder(find_inputs(paths or ["in"]), Batch(Settings(**flags)), out, ".csv", force)
             return {
                 path.name for path in out.glob("*.csv") if before.get(path.name) != path.stat().st_mtime_ns
             }
@@ -213,7 +248,7 @@ class TestFilePerInput:
 
     def test_other_settings_and_other_peoples_files_need_force(self, run, tmp_path):
         run("in/ann")
-        with pytest.raises(UsageError, match="other settings"):
+        with pytest.raises(UsageError, match=r"other settings: --smooth was 0\.1 and is now 1\."):
             run("in/ann", smooth=1)
         assert run("in/ann", smooth=1, force=True) == {"face.csv"}
         for name, cause in [("face.csv", "was changed"), ("cy.csv", "exists")]:

@@ -4,8 +4,15 @@ import pytest
 
 import edge
 from edge.errors import EdgeError
-from edge.offline.summaries.summarize import summarize
-from edge.recording.header import TakeLabel
+from edge.messages import Frame, Stamp
+from edge.offline.batch.progress import TerminalProgress
+from edge.offline.batch.steps import Batch
+from edge.offline.summaries.job import Job
+from edge.offline.summaries.request import Request
+from edge.offline.summaries.result_files import read_results
+from edge.recording.header import Header, TakeLabel
+from edge.recording.writer import RecordingWriter
+from edge.rows.columns import Layout
 from edge.rows.writers import open_writer
 from edge.settings import EXPRESSIONS, Settings
 from tests.support.in_process import edge_here
@@ -48,7 +55,8 @@ def write(path, rows):
 @pytest.fixture
 def summary(tmp_path):
     def run(*paths, by="source"):
-        summarize(list(map(str, paths)), by, Settings(), None, tmp_path / "summary.jsonl", True, 1, None)
+        job = Job(paths, Request(by), Batch(Settings()), tmp_path / "summary.jsonl")
+        job.run(TerminalProgress(job.inputs, prints_rows=False), force=True)
         return json_lines((tmp_path / "summary.jsonl").read_text())
 
     return run
@@ -160,3 +168,123 @@ def test_a_video_has_one_row_and_no_markers(tmp_path, portrait, summary, take, c
         summary(video, take, by="marker")
     assert "clip.mp4 has no markers" in capsys.readouterr().err
     assert len(json_lines((tmp_path / "summary.jsonl").read_text())) == 6
+
+
+def stream(frames, camera="main", face=0, happiness=0.75, **more):
+    """A rig's rows at 10 a second."""
+    place = {"source": "rig.toml", "camera": camera}
+    return [
+        row(n, face, "ok", happiness, 1.0) | place | {"time": n / 10, "captured": 50 + n / 10} | more
+        for n in frames
+    ]
+
+
+def test_frames_without_a_row_count_against_the_share(tmp_path, summary):
+    cameras = {
+        "skipping": stream(range(0, 100, 3), "skipping"),
+        "unplugged": stream(range(20), "unplugged"),
+        "paused": [r | {"frame": n} for n, r in enumerate(stream([*range(30), *range(80, 100)], "paused"))],
+        "whole": stream(range(100), "whole"),
+    }
+    path = write(tmp_path / "rows.csv", [row for rows in cameras.values() for row in rows])
+    assert {r["camera"]: (r["frames"], r["ok_share"], r["longest_gap"]) for r in summary(path)} == {
+        "skipping": (100, 0.34, 0.3),
+        "unplugged": (100, 0.2, 8),
+        "paused": (100, 0.5, 5.1),
+        "whole": (100, 1, 0.1),
+    }
+    assert {r["frames"] for r in edge.summarize(path, bin=0.5)} == {5}
+
+
+def test_a_repeated_row_counts_once_and_a_conflicting_one_is_refused(tmp_path, summary, capsys):
+    assert summary(write(tmp_path / "twice.csv", ROWS * 2)) == summary(write(tmp_path / "once.csv", ROWS))
+    assert "twice.csv repeats 5 rows" in capsys.readouterr().err
+    with pytest.raises(EdgeError, match="two different rows for one face in frame 2"):
+        summary(write(tmp_path / "mixed.csv", [*ROWS, row(2, 0, "ok", 0.5, 20.0)]))
+
+
+def test_a_named_person_who_returns_under_a_new_id_has_one_row(tmp_path, summary):
+    away = [row(n, None, "no_face") | {"source": "rig.toml", "time": n / 10} for n in range(40, 55)]
+    rows = (
+        stream(range(40), identity="Ann")
+        + away
+        + stream(range(55, 100), face=1, happiness=0.25, identity="Ann")
+    )
+    rows[55]["identity"] = None
+    (ann,) = summary(write(tmp_path / "rows.csv", rows))
+    assert (ann["identity"], ann["face"], ann["ok_share"], ann["longest_gap"]) == ("Ann", 0, 0.85, 1.6)
+    assert ann["happiness_mean"] == pytest.approx((40 * 0.75 + 45 * 0.25) / 85)
+
+
+def test_a_bystander_is_another_participant_unless_one_person_is_asked_for(tmp_path, caplog):
+    rows = (
+        stream(range(10), width=90)
+        + stream(range(5), face=1, happiness=0, width=40)
+        + stream(range(10, 15), face=2, width=90)
+    )
+    path = write(tmp_path / "P07.csv", rows)
+    (log := tmp_path / "log.csv").write_text("onset,duration\n0,1.5")
+    assert [(r["participant"], r["face"]) for r in edge.summarize(path, events=log)] == [
+        ("P07", 0),
+        ("P07 #1", 1),
+        ("P07", 2),
+    ]
+    assert "shows 3 faces without a name" in caplog.text
+    (only,) = edge.summarize(path, events=log, one_person=True)
+    assert (only["participant"], only["ok_share"], only["happiness_mean"]) == ("P07", 1, 0.75)
+
+
+def test_an_inverted_face_has_an_inverted_mean_roll(tmp_path, summary):
+    rows = stream([0], roll=178.0) + stream([1], roll=-176.0)
+    assert summary(write(tmp_path / "rows.csv", rows))[0]["roll_mean"] == -179
+
+
+def live_rows(camera, frames):
+    """What a model with its own classes gave. The frames themselves would read as happiness."""
+    layout = Layout(Settings(), ORIGIN, True, ("Bored", "pain"))
+    for frame in frames:
+        cells = layout.empty_row(Stamp("rig.toml", camera, frame, frame / 10), "ok")
+        yield cells | {"face": 0, "expression": "Bored", "Bored": 0.75, "pain": 0.25, "smile": frame / 10}
+
+
+def test_a_session_and_its_export_are_summarized_as_they_were_seen_live(tmp_path, portrait, summary):
+    frames = [jpeg(pixels) for pixels in gliding(portrait, 4)]
+    header = Header(
+        ORIGIN, ("helmet", "fixed"), True, {"model": "mine.onnx", "smooth": 0.1}, {"mine.onnx": "0" * 64}
+    )
+    with RecordingWriter(path := tmp_path / "P01.mcap", header) as writer:
+        for message in session(frames, start=0, first=0, marks=[(0, "=a"), (0.2, "b")]):
+            writer.write(message)
+            if isinstance(message, Frame):
+                (body,) = live_rows(message.stamp.camera, [message.stamp.frame])
+                writer.write_json(f"prediction/{message.stamp.camera}", message.stamp.time, body)
+    seen = summary(path, by="marker")
+    assert [(r["marker"], r["camera"], r["expression"], r["pain_mean"], r["smile_peak"]) for r in seen] == [
+        (marker, camera, "Bored", 0.25, peak)
+        for marker, peak in (("=a", 0.1), ("b", 0.3))
+        for camera in ("fixed", "helmet")
+    ]
+
+    edge_here("recording", "export", path)
+    folder = tmp_path / "P01"
+    exported = [row | {"source": str(folder)} for row in seen]
+    assert summary(folder, by="marker") == summary(folder / "predictions.csv", by="marker") == exported
+    trials = edge.summarize(folder, events=folder / "markers.csv")
+    assert [(r["participant"], r["text"], r["smile_peak"]) for r in trials] == [
+        ("P01", r["marker"], r["smile_peak"]) for r in seen
+    ]
+    (log := tmp_path / "lsl.tsv").write_text(f"onset\tduration\n{ORIGIN.lsl + 0.2}\t0.1")
+    assert edge.summarize(path, events=log, clock="lsl_time")[0]["smile_mean"] == 0.2
+
+    again = edge_here("summarize", path, "--model", "default")
+    assert json_lines(again.stdout)[0]["expression"] == "happiness"
+    assert "--model was mine.onnx and is now default" in again.stderr
+
+
+def test_result_files_are_read_back_whole_and_in_part(tmp_path):
+    rows = [row | {"calibrated": True} for row in live_rows("main", range(3))]
+    for suffix in ("csv", "jsonl", "parquet"):
+        path = write(tmp_path / f"rows.{suffix}", rows)
+        assert list(read_results(path)) == rows
+    (part,) = edge.summarize(path, start=0.1, end=0.2)
+    assert (part["frames"], part["smile_mean"]) == (1, 0.1)

@@ -7,7 +7,8 @@ import pyarrow.parquet
 import pytest
 
 from edge.errors import EdgeError, UsageError
-from edge.rows.writers import open_writer
+from edge.rows.metadata import provenance, read_metadata
+from edge.rows.writers import open_table, open_writer
 from edge.support.files import explain
 from tests.support.media import read_csv
 
@@ -60,3 +61,18 @@ def test_a_disks_error_names_the_file_and_the_way_out(code, name, words, monkeyp
     monkeypatch.setenv("XDG_STATE_HOME", "/home/ann/.local/state")
     message = explain(OSError(code, "", name))
     assert message.startswith(name) and words in message
+
+
+def test_results_of_one_name_keep_their_own_metadata_and_leave_the_users_alone(tmp_path):
+    (tmp_path / "mine.meta.json").write_text("{}")
+    names = ("rows.csv", "rows.jsonl", "mine.csv")
+    for name in names:
+        with open_table(tmp_path / name, ["frame"], metadata=provenance({name: None})):
+            pass
+    assert [read_metadata(tmp_path / name)["inputs"] for name in names] == [
+        [{"source": name}] for name in names
+    ]
+    assert (tmp_path / "mine.meta.json").read_text() == "{}"
+    with open_table(tmp_path / "rows.csv", ["frame"], force=True):
+        pass
+    assert read_metadata(tmp_path / "rows.csv") is None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from edge.capture.files import is_recording, open_input
 from edge.capture.images import pixels_of
 from edge.capture.stream import Input
 from edge.errors import EdgeError, UsageError
-from edge.messages import Array, Frame, Row, Scene
+from edge.messages import Array, Frame, Row, Scene, Stamp
 from edge.offline.batch.drawing import annotate
 from edge.offline.batch.steps import is_one_photo
 from edge.support.files import naming, output_file
@@ -31,9 +32,12 @@ _USUAL_INTERVAL = 1 / 30
 
 @contextmanager
 def open_overlay(
-    path: Path, inputs: Sequence[Input], force: bool, files_read: Iterable[Path]
+    path: Path, inputs: Sequence[Input], force: bool, files_read: Iterable[Path], mesh_only: bool
 ) -> Iterator[Callable[[Frame, Scene, list[Row]], None]]:
-    """Inputs follow one another in one video. One photo may go to a picture instead."""
+    """Inputs follow one another in one video. One photo may go to a picture instead.
+
+    With `mesh_only`, none of the input's pixels is used.
+    """
     if path.suffix.lower() not in _VIDEO_SUFFIXES + (_PICTURE_SUFFIXES if is_one_photo(inputs) else ()):
         raise UsageError("--overlay must end in .mp4, .mkv or .mov, or for one photo in .jpg or .png.")
     recordings = [found for found in inputs if is_recording(found.path)]
@@ -48,13 +52,13 @@ def open_overlay(
             nonlocal film
             if scene.error:
                 return
+            tile = partial(_tile, None if mesh_only else frame, scene, rows)
             with naming(path):
                 if path.suffix.lower() in _PICTURE_SUFFIXES:
-                    tile = _tile(frame, scene, rows, _tile_size(scene.size))
-                    draft.write_bytes(cv2.imencode(path.suffix, tile)[1].tobytes())
+                    draft.write_bytes(cv2.imencode(path.suffix, tile(_tile_size(scene.size)))[1].tobytes())
                     return
                 film = film or _Film(stack.enter_context(av.open(f"file:{draft}", "w")), scene.size, cameras)
-                film.add(frame, scene, rows)
+                film.add(frame.stamp, tile)
 
         yield draw
         if film:
@@ -70,16 +74,16 @@ def _tile_size(size: tuple[int, int]) -> tuple[int, int]:
     return width, height
 
 
-def _tile(frame: Frame, scene: Scene, rows: list[Row], size: tuple[int, int]) -> Array:
-    """The frame fitted into `size`, and then drawn on."""
-    pixels = pixels_of(frame)
+def _tile(frame: Frame | None, scene: Scene, rows: list[Row], size: tuple[int, int]) -> Array:
+    """The frame fitted into `size`, and then drawn on. Without a frame, the faces are meshes on black."""
+    pixels = pixels_of(frame) if frame else None
     scale = min(size[0] / scene.size[0], size[1] / scene.size[1])
     width, height = (max(1, round(side * scale)) for side in scene.size)
     tile = np.zeros((size[1], size[0], 3), np.uint8)
     if pixels is not None:
         rule = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         tile[:height, :width] = cv2.resize(pixels, (width, height), interpolation=rule)
-    annotate(tile, scene, rows, scale)
+    annotate(tile, scene, rows, scale, mesh_only=frame is None)
     return tile
 
 
@@ -100,8 +104,7 @@ class _Film:
         self._shift = self._time = self._interval = 0.0
         self._tick = -1
 
-    def add(self, frame: Frame, scene: Scene, rows: list[Row]) -> None:
-        stamp = frame.stamp
+    def add(self, stamp: Stamp, tile: Callable[[tuple[int, int]], Array]) -> None:
         if stamp.camera in self._drawn or stamp.source != self._source:
             self._show()
         if stamp.source != self._source:
@@ -117,7 +120,7 @@ class _Film:
             self._time = stamp.time + self._shift
         names = self._cameras.get(stamp.source, ())
         left = self._size[0] * (names.index(stamp.camera) if stamp.camera in names else 0)
-        self._canvas[:, left : left + self._size[0]] = _tile(frame, scene, rows, self._size)
+        self._canvas[:, left : left + self._size[0]] = tile(self._size)
         self._drawn.add(stamp.camera)
 
     def finish(self) -> None:

@@ -8,13 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from edge import __version__
 from edge.capture.stream import Input
 from edge.errors import EdgeError, UsageError
-from edge.model.classifier import Model
+from edge.rows.metadata import Metadata, describe_analysis, differences, read_metadata, write_metadata
 from edge.settings import Settings
 from edge.support.files import move_into_place, naming, refuse_existing, replacing
 from edge.support.locks import lock_file
@@ -37,13 +38,14 @@ class _Entry:
 
 
 class ResultFolder:
-    def __init__(self, path: Path, suffix: str, settings: Settings) -> None:
+    def __init__(self, path: Path, suffix: str, settings: Settings, model_sha256: str) -> None:
         self.path, self.drafts = path, path / ".edge" / "drafts"
         self._ledger = path / ".edge" / "ledger.jsonl"
         self._suffix = suffix
-        used: dict[str, Any] = asdict(settings) | {"model": Model(settings.model).sha256, "models": None}
+        used: dict[str, Any] = asdict(settings) | {"model": model_sha256, "models": None}
         used |= {name: _content(Path(used[name])) for name in ("neutral", "gallery") if used[name]}
         self._settings = (__version__, used)
+        self._describe = partial(describe_analysis, settings, model_sha256)
         self._claimed: dict[Input, _Entry] = {}
 
     @contextmanager
@@ -69,8 +71,9 @@ class ResultFolder:
         for key, found in by_key.items():
             earlier = known.get(key)
             name = earlier.name if earlier else names[key]
-            entry = _Entry(key, name, _digest(self._settings, found.fps), _content(found.path))
-            if force or self._is_due(entry, earlier):
+            digest = _digest(self._settings, found.fps, found.start, found.end)
+            entry = _Entry(key, name, digest, _content(found.path))
+            if force or self._is_due(found, entry, earlier):
                 self._claimed[found] = entry
         with replacing(self._ledger) as draft:
             entries |= {entry.name: entry for entry in self._claimed.values()}
@@ -84,15 +87,16 @@ class ResultFolder:
         with naming(self.path / name):
             yield self.drafts / name
 
-    def keep(self, found: Input, replace_earlier: bool) -> None:
-        name = self._claimed[found].name
-        if replace_earlier or not (self.path / name).exists():
-            move_into_place(self.drafts / name, self.path / name)
-
-    def finish(self, found: Input) -> None:
+    def keep(self, found: Input, metadata: Metadata, replace_earlier: bool, is_finished: bool) -> None:
+        """Move the draft into place. A rerun skips the input only if it `is_finished`."""
         entry = self._claimed[found]
-        with self._ledger.open("a") as ledger:
-            ledger.write(_line(replace(entry, size=(self.path / entry.name).stat().st_size)))
+        path = self.path / entry.name
+        if replace_earlier or not path.exists():
+            write_metadata(path, metadata)
+            move_into_place(self.drafts / entry.name, path)
+        if is_finished:
+            with self._ledger.open("a") as ledger:
+                ledger.write(_line(replace(entry, size=path.stat().st_size)))
 
     def _key(self, found: Input) -> str:
         """Relative, so that a study can be moved together with its results."""
@@ -101,7 +105,7 @@ class ResultFolder:
             return os.path.relpath(path, self.path.resolve())
         return str(path)
 
-    def _is_due(self, entry: _Entry, earlier: _Entry | None) -> bool:
+    def _is_due(self, found: Input, entry: _Entry, earlier: _Entry | None) -> bool:
         path = self.path / entry.name
         if earlier is None:
             refuse_existing(path)
@@ -113,10 +117,17 @@ class ResultFolder:
             )
         if earlier.settings != entry.settings:
             raise UsageError(
-                f"{path} was made with other settings, another model or another version of edge. "
+                f"{path} was made with other settings: {self._what_differs(found, path)}. "
                 "Choose another folder, or redo all with --force."
             )
         return earlier.content != entry.content
+
+    def _what_differs(self, found: Input, path: Path) -> str:
+        if not (earlier := read_metadata(path)):
+            return "it has no .meta.json to say which, so it may be from an older version of edge"
+        now = self._describe(fps=found.fps, start=found.start, end=found.end)
+        named = " or ".join(f"--{name}" for name in ("neutral", "gallery") if now["settings"][name])
+        return "; ".join(differences(earlier, now)) or f"the files of {named or 'a flag'} have changed"
 
     def _read(self) -> dict[str, _Entry]:
         entries = {}

@@ -5,15 +5,15 @@ import threading
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
 
 from edge.capture.files import is_image
 from edge.capture.stream import Input
 from edge.errors import EdgeError
-from edge.model.classifier import shipped_models
+from edge.model.classifier import Model, shipped_models
 from edge.offline.analysis import Step, run_inputs
 from edge.offline.parallel import parallel_map
 from edge.pipeline import Pipeline
@@ -25,29 +25,46 @@ _PHOTOS_PER_TASK = 16
 _worker = threading.local()  # Dask runs several tasks of one process at once
 
 
-def run_batch(
-    inputs: Sequence[Input], settings: Settings, jobs: int, scheduler: str | None, folder: Path | None
-) -> Generator[Step]:
-    """The steps of all `inputs` in order, without their frames if workers made them.
+@dataclass
+class Batch:
+    """How to analyse: with which settings, and on how many cores or which cluster."""
 
-    Workers hand their rows over in hidden files, so that memory stays flat. These lie in `folder`, which
-    a cluster must share.
-    """
-    tasks = list(_tasks(inputs))
-    if not scheduler and (jobs == 1 or (len(tasks) == 1 and jobs >= 0)):
-        yield from run_inputs(Pipeline(settings), inputs)
-        return
-    import msgpack
+    settings: Settings
+    jobs: int = 1
+    scheduler: str | None = None
 
-    folder = folder or Path("." if scheduler else tempfile.gettempdir())
-    with scratch_folder(folder.absolute()) as scratch:
-        work = partial(_spool, _portable(settings), scratch)
-        with closing(parallel_map(work, tasks, jobs, scheduler)) as spools:
-            for task, spool in zip(tasks, spools, strict=True):
-                with spool.open("rb") as file:
-                    for index, rows, progress, last, error in msgpack.Unpacker(file):
-                        yield Step(task[index], rows, None, progress, last, error)
-                spool.unlink()
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        """The one in this process."""
+        return Pipeline(self.settings)
+
+    @cached_property
+    def model(self) -> Model:
+        if self.jobs == 1 and not self.scheduler:
+            return self.pipeline.stages.model
+        return Model(self.settings.model)
+
+    def steps(self, inputs: Sequence[Input], folder: Path | None) -> Generator[Step]:
+        """The steps of all `inputs` in order, without their frames if workers made them.
+
+        Workers hand their rows over in hidden files, so that memory stays flat. These lie in `folder`,
+        which a cluster must share.
+        """
+        tasks = list(_tasks(inputs))
+        if not self.scheduler and (self.jobs == 1 or (len(tasks) == 1 and self.jobs >= 0)):
+            yield from run_inputs(self.pipeline, inputs)
+            return
+        import msgpack
+
+        folder = folder or Path("." if self.scheduler else tempfile.gettempdir())
+        with scratch_folder(folder.absolute()) as scratch:
+            work = partial(_spool, _portable(self.settings), scratch)
+            with closing(parallel_map(work, tasks, self.jobs, self.scheduler)) as spools:
+                for task, spool in zip(tasks, spools, strict=True):
+                    with spool.open("rb") as file:
+                        for index, rows, progress, last, error in msgpack.Unpacker(file):
+                            yield Step(task[index], rows, None, progress, last, error)
+                    spool.unlink()
 
 
 def is_one_photo(inputs: Sequence[Input]) -> bool:

@@ -1,107 +1,73 @@
-"""`edge summarize`: finds each input's rows and windows, and writes the summaries."""
+"""`edge.summarize`."""
 
-import math
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from pathlib import Path
+from typing import Any, Literal
 
-from edge.capture.files import find_inputs, is_recording
-from edge.capture.stream import Input
-from edge.errors import EdgeError, UsageError, unknown
 from edge.messages import Row
-from edge.offline.analysis import files_read
-from edge.offline.batch.progress import Tally
-from edge.offline.batch.steps import run_batch
-from edge.offline.summaries.result_files import is_result_file, read_results
-from edge.offline.summaries.summary import WINDOW_COLUMNS, Summary, Window, summary_columns, summary_type
-from edge.rows.writers import open_table
+from edge.offline.batch.progress import Progress
+from edge.offline.batch.steps import Batch
+from edge.offline.summaries.job import Job
+from edge.offline.summaries.request import Request
+from edge.offline.summaries.windows import Epochs
+from edge.offline.trials.log_file import LogFormat
 from edge.settings import Settings
 
 
 def summarize(
-    paths: Sequence[str],
-    by: str,
-    settings: Settings,
-    fps: float | None,
-    out: Path | None,
-    force: bool,
-    jobs: int,
-    scheduler: str | None,
-) -> None:
-    """Result files are taken as they are. All else is analysed with `settings`."""
-    if by not in WINDOW_COLUMNS:
-        raise UsageError(unknown("--by", by, WINDOW_COLUMNS))
-    inputs = [found for given in find_inputs(paths, fps) for found in _or_its_results(given, out)]
-    with (
-        Tally(inputs, prints_rows=out is None) as counted,
-        open_table(
-            out, summary_columns(by), force, summary_type, inputs=files_read(inputs, settings)
-        ) as writer,
-    ):
-        summaries: dict[Input, Summary] = {}
-        for found in inputs:
-            try:
-                if is_result_file(found.path):
-                    writer.write(_of_result_file(found.path, by))
-                    counted.finish()
-                else:
-                    summaries[found] = Summary(found.source, _windows(found.source, found.path, by))
-            except EdgeError as error:
-                counted.finish(str(error))
-        if summaries:
-            with closing(run_batch(list(summaries), settings, jobs, scheduler, out and out.parent)) as steps:
-                for step in counted.watch(steps):
-                    for row in step.rows:
-                        summaries[step.input].add(row)
-                    if step.last:
-                        writer.write(summaries.pop(step.input).rows())
-        counted.require_a_result()
+    path: str | Path | Iterable[str | Path],
+    *,
+    by: Literal["source", "take", "marker"] = "source",
+    events: str | Path | None = None,
+    window: tuple[float, float] | None = None,
+    baseline: tuple[float, float] | None = None,
+    bin: float | None = None,
+    one_person: bool = False,
+    plot: str | Path | None = None,
+    group: str | None = None,
+    measures: Sequence[str] = (),
+    out: str | Path | None = None,
+    force: bool = False,
+    reanalyze: bool = False,
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    **flags: Any,
+) -> list[Row]:
+    """One row for each trial, take or input, and each camera and person in it.
 
+    `path` is a video, recording, result file or folder, or a list of them. `events` is a trial log, or a
+    folder of logs. `window` and `baseline` are seconds from each onset, and `bin` cuts each window into a
+    time course. `plot` saves the mean time courses of `measures` for each value of the log's column `group`.
+    `out` also saves the table. Other keywords are the command's flags for a log, such as `offset` and
+    `onset_column`, and those of `edge.analyze`, such as `neutral`.
 
-def _or_its_results(found: Input, out: Path | None) -> list[Input]:
-    """A folder with nothing to analyse stands for the result files in it."""
-    if not os.path.isdir(found.path):
-        return [found]
-    files = [path for path in sorted(found.path.glob("[!.]*")) if is_result_file(path)]
-    if found.fps and not (found.path / ".edge").is_dir():
-        files = []  # a folder of frames, with a table among them
-    files = [path for path in files if not out or path.resolve() != out.resolve()]
-    return [Input(os.path.join(found.source, path.name), path) for path in files] or [found]
+    Raises EdgeError if no input can be read. Other failures and notices go to the `edge` logger.
 
-
-def _of_result_file(path: Path, by: str) -> Iterator[Row]:
-    summaries: dict[str, Summary] = {}
-    for row in read_results(path):
-        if (source := row["source"]) not in summaries:
-            beside = path.parent / source
-            summaries[source] = Summary(
-                source, _windows(source, beside if beside.exists() else Path(source), by)
-            )
-        summaries[source].add(row)
-    for summary in summaries.values():
-        yield from summary.rows()
-
-
-def _windows(source: str, path: Path, by: str) -> list[Window]:
-    if by == "source":
-        return [Window()]
-    if not is_recording(path):
-        raise EdgeError(f"{source} has no {by}s, since it is not a recording. Use --by source.")
-    from edge.recording.reader import Recording
-
-    recording = Recording(path, source)
-    if by == "marker":
-        if not (markers := recording.markers()):
-            raise EdgeError(f"{source} has no markers. Use --by source.")
-        return [
-            Window(start, end, {"trial": number, "marker": text})
-            for number, ((start, text), (end, _)) in enumerate(pairwise([*markers, (math.inf, "")]), 1)
-        ]
-    if (take := recording.header.take) is None:
-        raise EdgeError(f"{source} is not a take of `edge protocol` or `edge simulate`. Use --by source.")
-    labels: Row = {"take": take.name or path.stem, "subject": take.subject}
-    labels |= {"label": take.expression, "motion": take.motion, "simulated": recording.header.simulated}
-    start = -math.inf if take.start is None else take.start
-    return [Window(start, math.inf if take.end is None else math.nextafter(take.end, math.inf), labels)]
+        rows = edge.summarize("videos", events="trials.csv", window=(0, 3), baseline=(-1, 0))
+        pandas.DataFrame(rows).groupby("condition")["smile_change"].mean()
+    """
+    of_log = {field.name: flags.pop(field.name) for field in fields(LogFormat) if field.name in flags}
+    request = Request(
+        by=by,
+        events=None if events is None else Path(events),
+        log_format=LogFormat(**of_log),
+        epochs=Epochs(window, baseline, bin),
+        one_person=one_person,
+        plot=None if plot is None else Path(plot),
+        group=group,
+        measures=(measures,) if isinstance(measures, str) else tuple(measures),
+        reanalyze=reanalyze or bool(flags.keys() - {"models"}),
+        fps=fps,
+        start=start,
+        end=end,
+    )
+    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
+    job = Job(paths, request, Batch(Settings(**flags), jobs, scheduler), None if out is None else Path(out))
+    rows: list[Row] = []
+    job.run(Progress(job.inputs), force, rows.append)
+    return rows

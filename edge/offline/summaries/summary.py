@@ -1,127 +1,127 @@
-"""Boils one source's rows down to a row for each window of time, camera and face."""
+"""Boils one source's rows down to a row for each window, camera, person and bin."""
 
 import math
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO
+
+import numpy as np
 
 from edge.messages import Row
-from edge.rows.columns import POSE, column_type
-from edge.settings import EXPRESSIONS
+from edge.offline.summaries.blocks import Block
+from edge.offline.summaries.columns import CLOCKS, STRENGTHS
+from edge.offline.summaries.figures import Figures
+from edge.offline.summaries.people import NO_FACE, People
+from edge.offline.summaries.timeline import TICKS, Timeline
+from edge.offline.summaries.windows import Epochs, Span, Window
+from edge.rows.columns import POSE
 
-CLOCKS = ("captured", "unix_time", "lsl_time")
-_TAKE = ("take", "subject", "label", "motion")
-WINDOW_COLUMNS = {"source": (), "take": (*_TAKE, "simulated"), "marker": ("trial", "marker")}
-_TYPES = {**dict.fromkeys((*_TAKE, "marker"), str), "simulated": bool, "trial": int, "frames": int}
-
-
-def summary_columns(by: str) -> tuple[str, ...]:
-    return (
-        *("source", *WINDOW_COLUMNS[by], "camera", "face", "identity"),
-        *("time", *CLOCKS, "duration", "frames", "ok_share", "expression"),
-        *(f"{name}_{figure}" for name in EXPRESSIONS for figure in ("mean", "peak", "peak_time")),
-        *(f"{angle}_{end}" for angle in POSE for end in ("min", "max")),
-    )
+_EDGE_FRAMES = 1.5  # A window may pass an input's first or last frame by this much and still be whole.
 
 
-def summary_type(name: str) -> type:
-    return _TYPES.get(name) or column_type(name)
+def columns_read(classes: Sequence[str]) -> tuple[str, ...]:
+    place = ("source", "camera", "frame", "time", "face", "status", "identity", "width")
+    return (*place, *CLOCKS, *classes, *STRENGTHS, *POSE)
 
 
-@dataclass(frozen=True)
-class Window:
-    """From `start` up to, but without, `end`. Infinity stands for the first or last frame."""
-
-    start: float = -math.inf
-    end: float = math.inf
-    labels: Row = field(default_factory=dict)
-
-
-class _Face:
-    def __init__(self) -> None:
-        self.ok = 0
-        self._sums = dict.fromkeys(EXPRESSIONS, 0.0)
-        self._peaks = dict.fromkeys(EXPRESSIONS, (-1.0, 0.0))
-        self._ranges: dict[str, tuple[float, float]] = {}
-        self._names: Counter[str] = Counter()
-
-    def add(self, row: Row) -> None:
-        if name := row.get("identity"):
-            self._names[name] += 1
-        for angle in POSE:
-            if (value := row[angle]) is not None:
-                least, most = self._ranges.get(angle, (value, value))
-                self._ranges[angle] = min(least, value), max(most, value)
-        if row["status"] == "ok":
-            self.ok += 1
-            for name in EXPRESSIONS:
-                self._sums[name] += row[name]
-                # Of equal peaks, the earliest.
-                self._peaks[name] = max(self._peaks[name], (row[name], -row["time"]))
-
-    def figures(self) -> Row:
-        row: Row = {"identity": max(self._names, key=self._names.__getitem__, default=None)}
-        for angle, (least, most) in self._ranges.items():
-            row |= {f"{angle}_min": least, f"{angle}_max": most}
-        if self.ok:
-            row["expression"] = max(EXPRESSIONS, key=self._sums.__getitem__)
-            for name, (peak, before) in self._peaks.items():
-                mean = round(self._sums[name] / self.ok, 8)
-                row |= {f"{name}_mean": mean, f"{name}_peak": peak, f"{name}_peak_time": -before}
-        return row
-
-
-class _Camera:
-    def __init__(self) -> None:
-        self.faces: dict[int | None, _Face] = defaultdict(_Face)
-        self._seen: dict[int, int] = defaultdict(int)  # a bit for each frame: rows may come in any order
-
-    def add(self, row: Row) -> None:
-        if row["face"] is not None:
-            self.faces[row["face"]].add(row)
-        block, bit = divmod(row["frame"], 1024)
-        self._seen[block] |= 1 << bit
-
-    @property
-    def frames(self) -> int:
-        return sum(bits.bit_count() for bits in self._seen.values())
+def summaries_of(blocks: Iterable[Block], classes: Sequence[str], spool: BinaryIO) -> list[Summary]:
+    """One for each source, in the order in which they first appear."""
+    summaries: dict[str, Summary] = {}
+    for block in blocks:
+        places: dict[tuple[str, str], list[int]] = {}
+        for index, key in enumerate(zip(block["source"], block["camera"], strict=True)):
+            places.setdefault(key, []).append(index)
+        for (source, camera), indices in places.items():
+            if source not in summaries:
+                summaries[source] = Summary(source, classes, spool)
+            chosen = np.array(indices)
+            summaries[source].add(camera, {name: column[chosen] for name, column in block.items()})
+    return list(summaries.values())
 
 
 class Summary:
-    """`windows` are in order and do not overlap. One with no face or no frame still has its row."""
+    """`clocks` has what each of the source's other clocks read at time 0."""
 
-    def __init__(self, source: str, windows: list[Window]) -> None:
-        self._source, self._windows = source, windows
-        self._starts = [window.start for window in windows]
-        self._cameras: dict[str, dict[int, _Camera]] = defaultdict(lambda: defaultdict(_Camera))
-        self._clocks: dict[str, float] = {}
-        self._first, self._last = math.inf, -math.inf
+    def __init__(self, source: str, classes: Sequence[str], spool: BinaryIO) -> None:
+        self.source, self._classes, self._spool = source, classes, spool
+        self.cameras: dict[str, Timeline] = {}
+        self.clocks: dict[str, float] = {}
+        self.first, self.last = math.inf, -math.inf
 
-    def add(self, row: Row) -> None:
-        time = row["time"]
-        if time < self._first:
-            self._first = time
-            self._clocks = {name: row[name] - time for name in CLOCKS if row.get(name) is not None}
-        self._last = max(self._last, time)
-        windows, index = self._cameras[row["camera"]], bisect_right(self._starts, time) - 1
-        if index >= 0 and time < self._windows[index].end:
-            windows[index].add(row)
+    def add(self, camera: str, block: Block) -> None:
+        if camera not in self.cameras:
+            self.cameras[camera] = Timeline(self.source, (*self._classes, *STRENGTHS, *POSE), self._spool)
+        self.cameras[camera].add(block)
+        earliest = block["time"].argmin()
+        if (time := float(block["time"][earliest])) < self.first:
+            readings = {name: float(block[name][earliest]) for name in CLOCKS if name in block}
+            self.first = time
+            self.clocks = {name: value - time for name, value in readings.items() if not math.isnan(value)}
+        self.last = max(self.last, float(block["time"].max()))
 
-    def rows(self) -> Iterator[Row]:
-        for index, window in enumerate(self._windows):
-            start = window.start if math.isfinite(window.start) else self._first
-            end = window.end if math.isfinite(window.end) else max(self._last, start)
-            shared = {
-                "source": self._source,
-                **window.labels,
-                "time": start,
-                "duration": round(end - start, 6),
-            }
-            shared |= {name: origin + start for name, origin in self._clocks.items()}
-            for name, windows in sorted(self._cameras.items()):
-                camera = windows[index]
-                for id_, face in sorted(camera.faces.items()) or [(None, _Face())]:
-                    share = round(face.ok / camera.frames, 6) if camera.frames else None
-                    counts = {"camera": name, "face": id_, "frames": camera.frames, "ok_share": share}
-                    yield shared | counts | face.figures()
+    def settle(self, one_person: bool) -> None:
+        """Call it after the last `add`."""
+        is_rig = "captured" in self.clocks or len(self.cameras) > 1
+        for timeline in self.cameras.values():
+            timeline.settle(one_person, (self.first, self.last) if is_rig else None)
+
+    def spans(self, window: Window, epochs: Epochs) -> tuple[float, Span, Span | None]:
+        """The window's onset, what is measured, and its baseline."""
+        onset = window.onset if math.isfinite(window.onset) else self.first
+        if epochs.window:
+            span = Span(onset + epochs.window[0], onset + epochs.window[1])
+        elif math.isfinite(window.end):
+            span = Span(onset, window.end, window.closed)
+        else:
+            span = Span(onset, max(self.last, onset), closed=True)
+        return onset, span, epochs.baseline and Span(onset + epochs.baseline[0], onset + epochs.baseline[1])
+
+    def misses(self, span: Span) -> bool:
+        return span.start > self.last or span.end < self.first
+
+    def holds(self, span: Span) -> bool:
+        margin = _EDGE_FRAMES * max(timeline.interval for timeline in self.cameras.values()) / TICKS
+        return self.first - margin <= span.start and span.end <= self.last + margin
+
+    def rows(self, windows: Iterable[Window], epochs: Epochs, input_name: str) -> Iterator[Row]:
+        """A window with no face or frame still has its row. `input_name` stands in for the participant."""
+        for window in windows:
+            onset, span, before = self.spans(window, epochs)
+            for camera, timeline in sorted(self.cameras.items()):
+                people = timeline.people
+                for person in _people_in(timeline, span):
+                    shared = {
+                        "source": self.source,
+                        **window.labels,
+                        "camera": camera,
+                        "onset": round(onset, 6),
+                    }
+                    shared["participant"] = _participant(
+                        people, person, shared.get("participant"), input_name
+                    )
+                    shared["face"] = None if person == NO_FACE else person
+                    shared["identity"] = people.identities.get(person)
+                    baseline = Figures(timeline, person, before) if before else None
+                    for number, part in enumerate(epochs.bins(span), 1):
+                        place = {"bin": number, "bin_time": round(part.start - onset, 6) + 0.0}  # never -0.0
+                        figures = Figures(timeline, person, part).cells(self._classes, baseline)
+                        yield shared | place | self._times(part) | figures
+
+    def _times(self, span: Span) -> Row:
+        times = {"time": round(span.start, 9), "duration": round(max(span.end - span.start, 0.0), 6)}
+        return times | {name: origin + span.start for name, origin in self.clocks.items()}
+
+
+def _people_in(timeline: Timeline, span: Span) -> list[int]:
+    """Someone with a name has a row in every window, even while they are away."""
+    people = timeline.people
+    present = {person for person in people.identities if people.name(person)}
+    for rows in timeline.rows(*span.ticks):
+        present.update(rows["person"].tolist())
+    return sorted(present - {NO_FACE}) or [NO_FACE]
+
+
+def _participant(people: People, person: int, logged: str | None, input_name: str) -> str:
+    """Someone who is seen beside the main face cannot be the same participant."""
+    if person in people.company:
+        return people.name(person) or f"{logged or input_name} #{person}"
+    return logged or people.name(person) or input_name

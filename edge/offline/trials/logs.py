@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from edge.errors import EdgeError, UsageError
@@ -16,10 +16,12 @@ _IS_A_CODE = re.compile(r"0\d+|\d{16,}")  # 007 must keep its zeros, and a long 
 _WHOLE = re.compile(r"[-+−]?\d+")
 _LISTED = 12
 
+type Aliases = Mapping[str, Sequence[str]]  # the names by which a log may know each input
+
 
 def read_trials(path: Path, source: str, form: LogFormat | None = None) -> list[Trial]:
     """The trials of one input, by onset. A trial's `duration` is None where the log gives none."""
-    return TrialLogs(path, form or LogFormat(), needs_duration=False).trials_of(source, [source])[1]
+    return TrialLogs(path, form or LogFormat(), needs_duration=False).trials_of(source, {source: [source]})[1]
 
 
 def listed(items: Iterable[object]) -> str:
@@ -51,11 +53,11 @@ class TrialLogs:
             self._by_name |= {name: (log, trials) for name, trials in named.items()}
         self.types = _column_types(self.logs)
         self._used: set[str] = set()
-        self._matched_among = 0
+        self._matched_among: set[str] = set()
         self._names_of: dict[str, list[str]] = {}
 
-    def trials_of(self, source: str, sources: Collection[str]) -> tuple[LogFile, list[Trial]]:
-        """The log of `source` and its trials there. `sources` are all the inputs that are known so far."""
+    def trials_of(self, source: str, sources: Aliases) -> tuple[LogFile, list[Trial]]:
+        """The log of `source` and its trials there. `sources` has all the inputs that are known so far."""
         log = self.logs[0]
         if log.path == self.path and not log.source_column:
             if len(sources) == 1 and len(self._by_name) == 1:
@@ -66,7 +68,8 @@ class TrialLogs:
                     f"{self.path} does not say which of the {len(sources)} inputs each trial is in. Give it "
                     "a `source` column, or give --events a folder of logs that are named like the inputs."
                 )
-        names = self._match(sources).get(source, [])
+        matched = self._match({alias for aliases in sources.values() for alias in aliases})
+        names = list(dict.fromkeys(name for alias in sources[source] for name in matched.get(alias, [])))
         self._used.update(names)
         readable = [name for name in names if name in self._by_name]
         if names and not readable:
@@ -89,9 +92,9 @@ class TrialLogs:
         if unused := [name for name in self._by_name if name not in self._used]:
             say(f"No input matches {listed(map(repr, unused))} in {self.path}, so those trials are left out.")
 
-    def _match(self, sources: Collection[str]) -> dict[str, list[str]]:
-        if self._matched_among != len(sources):
-            self._matched_among, self._names_of = len(sources), defaultdict(list)
+    def _match(self, sources: set[str]) -> dict[str, list[str]]:
+        if self._matched_among != sources:
+            self._matched_among, self._names_of = sources, defaultdict(list)
             for name in (*self._by_name, *self._unreadable):
                 for source in best_matches(name, sources):
                     self._names_of[source].append(name)

@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import PurePosixPath
 
+from edge.capture.files import IMAGE_SUFFIXES, RECORDING_SUFFIX, VIDEO_SUFFIXES
+from edge.rows.formats import FORMATS
 from edge.support.people import person_key
 
 _BIDS_SUBJECT = re.compile(r"(?:^|[/_])(sub-[A-Za-z0-9]+)(?=[/_.]|$)")
 _BIDS_ENDING = re.compile(r"(^sub-.*)_[a-z0-9]+$")  # _events, _video, _beh
-_EXTENSION = re.compile(r"\.(?:[a-z][a-z0-9]{1,6}|3gp|26[45])$", re.IGNORECASE)
+_SUFFIXES = {*VIDEO_SUFFIXES, *IMAGE_SUFFIXES, RECORDING_SUFFIX, *FORMATS, ".tsv", ".txt"}
 
 
 def best_matches(name: str, sources: Iterable[str]) -> list[str]:
@@ -33,6 +35,10 @@ def participant_of(source: str, sources: Collection[str]) -> str:
     return "/".join(own[start:-end] or own[-1:])
 
 
+def has_known_suffix(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() in _SUFFIXES
+
+
 def _fit(name: str, source: str) -> tuple[int, ...]:
     """Greater is better, and empty is no fit."""
     typed, actual = _keys(name), _keys(source)
@@ -49,7 +55,9 @@ def _fit(name: str, source: str) -> tuple[int, ...]:
         return 2, len(actual[-1])
     if typed[-1] in actual[:-1] or _starts(actual[-1], typed[-1]):
         return (1,)
-    return (1,) if len(typed) > 1 and typed[:-1] == actual[-len(typed) : -1] else ()
+    # P01/trials beside P01/video. A file whose own name has a number is about something more particular.
+    is_beside = len(typed) > 1 and typed[:-1] == actual[-len(typed) : -1] and not _numbered(typed[-1:])
+    return (1,) if is_beside else ()
 
 
 def _starts(long: str, short: str) -> bool:
@@ -67,7 +75,8 @@ def _shared(first: tuple[str, ...], second: tuple[str, ...]) -> int:
 
 @lru_cache(2**14)
 def _parts(path: str) -> tuple[str, ...]:
-    return PurePosixPath(_EXTENSION.sub("", path.replace("\\", "/"))).parts
+    posix = PurePosixPath(path.replace("\\", "/"))
+    return (posix.with_suffix("") if has_known_suffix(posix.name) else posix).parts
 
 
 @lru_cache(2**14)
