@@ -108,9 +108,15 @@ def _signature(crops: Sequence[Crop]) -> Array:
     return mean_signature([FaceEncoder(REGISTRATIONS["mesh"]).signature(crop) for crop in crops])
 
 
-def read_calibration(path: Path, settings: Settings, allow_smile: bool = False) -> Calibration:
+def read_calibration(
+    path: Path,
+    settings: Settings,
+    allow_smile: bool = False,
+    start: float | None = None,
+    end: float | None = None,
+) -> Calibration:
     """One person's resting face."""
-    calibration, *others = read_calibrations(path, settings, allow_smile)
+    calibration, *others = read_calibrations(path, settings, allow_smile, start, end)
     if others:
         raise EdgeError(
             f"{path} shows {len(others) + 1} people, and a calibration is of one. Name that person's file."
@@ -118,14 +124,20 @@ def read_calibration(path: Path, settings: Settings, allow_smile: bool = False) 
     return calibration
 
 
-def read_calibrations(path: Path, settings: Settings, allow_smile: bool = False) -> list[Calibration]:
+def read_calibrations(
+    path: Path,
+    settings: Settings,
+    allow_smile: bool = False,
+    start: float | None = None,
+    end: float | None = None,
+) -> list[Calibration]:
     """A resting face for each person in a saved calibration, image, video, recording or folder of them."""
     if path.suffix.lower() == SUFFIX or (path.is_file() and is_zipfile(path)):
         return [Calibration.load(path)]
     if saved := sorted(path.glob(f"[!.]*{SUFFIX}", case_sensitive=False)):
         return [Calibration.load(file) for file in saved]
     people: list[tuple[list[Array], CropSample]] = []
-    for source, crops in _main_faces(path, settings):
+    for source, crops in _main_faces(path, settings, start, end):
         signature = _signature(crops)
         if not allow_smile and is_smiling(Rest(np.empty(0), _resting_actions(crops))):
             raise EdgeError(
@@ -144,12 +156,14 @@ def read_calibrations(path: Path, settings: Settings, allow_smile: bool = False)
     return [Calibration(tuple(sample.crops)) for _, sample in people]
 
 
-def _main_faces(path: Path, settings: Settings) -> Iterator[tuple[str, list[Crop]]]:
+def _main_faces(
+    path: Path, settings: Settings, start: float | None, end: float | None
+) -> Iterator[tuple[str, list[Crop]]]:
     """For each input, some crops of the person who is most often the largest face in the region."""
     from edge.capture.files import find_inputs, open_input
 
     tracking = _tracking(replace(settings, faces=1, neutral=None))
-    for found in find_inputs([path]):
+    for found in find_inputs([path], None, start, end):
         tracking.reset()
         stream, people = open_input(found), defaultdict[int, CropSample](CropSample)
         for frame in stream:

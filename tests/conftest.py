@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import edge  # noqa: F401  It turns telemetry off, before any test can load ONNX Runtime.
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # on small matrices, more would only spin
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck)

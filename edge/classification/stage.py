@@ -55,7 +55,7 @@ class ClassificationStage:
                     self._imu.append(event)
             case Identified():
                 self._cameras[event.camera].identified[event.face] = event
-            case Calibrated(crops=crops) if crops:
+            case Calibrated(crops=crops) if crops and (event.camera or not self._given):  # a given one wins
                 self._requests.append((event, self._describe_rest(crops)))
             case Control(command="calibrate" | "clear_calibration"):
                 self._requests.append(event)

@@ -18,6 +18,17 @@ Force = Annotated[bool, Option("--force", help="Replace an existing output file.
 Models = Annotated[
     Path | None, Option(metavar="DIR", help="Folder of the face-finding networks, for offline use.")
 ]
+Region = Annotated[str | None, Option(metavar="L,T,W,H", help="Look only here, in fractions of the frame.")]
+
+
+def parse_region(text: str | None) -> tuple[float, float, float, float] | None:
+    if text is None:
+        return None
+    try:
+        left, top, width, height = map(float, text.split(","))
+    except ValueError:
+        raise UsageError(f"--region takes four numbers, such as 0.5,0,0.5,1, not {text!r}.") from None
+    return left, top, width, height
 
 
 def refuse_recording_name(out: Path, suffix: str) -> None:
@@ -55,9 +66,7 @@ def _settings(
     model: Annotated[str, Option(metavar="NAME|FILE", help="A shipped or trained model.")] = "default",
     models: Models = None,
     faces: Annotated[int, Option(metavar="N", help="Follow the N largest faces.")] = Settings.faces,
-    region: Annotated[
-        str | None, Option(metavar="L,T,W,H", help="Look only here, in fractions of the frame.")
-    ] = None,
+    region: Region = None,
     smooth: Annotated[
         float, Option(metavar="SECONDS", help="Smooth the probabilities; 0 for none.")
     ] = Settings.smooth,
@@ -70,14 +79,9 @@ def _settings(
     ] = "default",
     landmarks: Annotated[bool, Option("--landmarks", help="Add the 468 landmarks to each row.")] = False,
 ) -> Settings:
-    area = None
-    if region is not None:
-        try:
-            left, top, width, height = map(float, region.split(","))
-        except ValueError:
-            raise UsageError(f"--region takes four numbers, such as 0.5,0,0.5,1, not {region!r}.") from None
-        area = (left, top, width, height)
-    return Settings(model, models, faces, area, smooth, neutral, gallery, identity_method, landmarks)
+    return Settings(
+        model, models, faces, parse_region(region), smooth, neutral, gallery, identity_method, landmarks
+    )
 
 
 with_settings = flags("settings", _settings)

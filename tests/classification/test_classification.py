@@ -106,7 +106,7 @@ def test_a_format_1_model_keeps_the_network_that_it_was_trained_on():
 
 def test_a_format_2_model_opens_whole():
     model = Model(FORMATS / "model-2.onnx")
-    assert (model.recipe.features, model.recipe.classes) == ("net", ("neutral", "surprise"))
+    assert (model.recipe.features, model.recipe.classes) == ("net-2", ("neutral", "surprise"))
     assert [model.probabilities(np.full(128, level)).argmax() for level in (0, 1)] == [0, 5]
 
 

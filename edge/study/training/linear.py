@@ -56,7 +56,7 @@ def fit_head(
         rows, classes = np.nonzero(targets)
         reduced, weights, targets = reduced[rows], weights[rows] * targets[rows, classes], classes
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        head = LogisticRegression(C=1 / penalty, max_iter=300).fit(
+        head = LogisticRegression(alpha=penalty, max_iter=300).fit(
             reduced - centre, targets, weights / weights.sum()
         )
     head.intercept_ = head.intercept_ - head.coef_ @ centre
