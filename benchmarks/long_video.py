@@ -31,10 +31,10 @@ def repeat(source, path, times):
     return path
 
 
-def measure(video, out):
-    """Seconds and peak megabytes. The kernel's own `maxrss` would count this process's memory too."""
+def measure(*arguments):
+    """A command's seconds and peak megabytes. The kernel's `maxrss` would count this process's too."""
     start, peak = time.perf_counter(), 0
-    with subprocess.Popen([EDGE, "analyze", video, "--out", out, "--force"], env=ENVIRONMENT) as process:
+    with subprocess.Popen([EDGE, *arguments], env=ENVIRONMENT) as process:
         while process.poll() is None:
             with suppress(OSError, TypeError):  # it has just ended
                 peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
@@ -54,10 +54,10 @@ def main():
         one = write_720p(clip, Path(scratch, "one.mp4"), 1)
         short = write_720p(clip, Path(scratch, "short.mp4"), given.frames)
         long = repeat(short, Path(scratch, "long.mp4"), TIMES)
-        start_up = min(measure(one, out)[0] for _ in range(3))
+        start_up = min(measure("analyze", one, "--out", out, "--force")[0] for _ in range(3))
         figures = []
         for video, frames in ((short, given.frames), (long, TIMES * given.frames)):
-            seconds, megabytes = measure(video, out)
+            seconds, megabytes = measure("analyze", video, "--out", out, "--force")
             assert len(out.read_text().splitlines()) > frames
             figures.append((1000 * (seconds - start_up) / frames, megabytes))
             print(f"{frames} frames: {figures[-1][0]:.2f} ms a frame after start-up, peak {megabytes:.0f} MB")

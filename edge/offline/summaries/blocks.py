@@ -21,11 +21,15 @@ type Cells = Mapping[str, Sequence[Any]]
 
 
 class BadRow(ValueError):
-    """`index` is its place in the block."""
+    """`index` is its place in a block, or its line in a file."""
 
     def __init__(self, index: int, problem: str) -> None:
         super().__init__(problem)
         self.index = index
+
+    @classmethod
+    def cut_short(cls, index: int, missing: str) -> BadRow:
+        return cls(index, f"no {missing}, so it is cut short or is not a row from `edge analyze`.")
 
 
 def blocks_of(rows: Iterable[Row], columns: Sequence[str], classes: Sequence[str]) -> Iterator[Block]:
@@ -39,7 +43,8 @@ def checked_block(cells: Cells, classes: Sequence[str], number: Callable[[str], 
         name: _texts(column) if column_type(name) is str else _numbers(name, column, number)
         for name, column in cells.items()
     }
-    block["status"] = status = np.array([text.casefold() for text in block["status"]], object)
+    if not set(status := block["status"]).issubset(_STATUSES):
+        block["status"] = status = np.array([text.casefold() for text in status], object)
     _refuse(
         ~np.isin(status, _STATUSES), lambda i: f"the status {status[i]!r} is none of {', '.join(_STATUSES)}."
     )
@@ -75,7 +80,7 @@ def _numbers(name: str, cells: Sequence[Any], number: Callable[[str], float]) ->
     is_wrong = abs(values) > _LARGEST
     if is_whole:
         is_wrong |= (values > np.floor(values)) | (values < 0)
-    _refuse(is_wrong, lambda i: f"{name} is {cells[i]!r}, which is not a {'whole ' * is_whole}number.")
+    _refuse(is_wrong, lambda i: f"{name} is {str(cells[i])!r}, which is not a {'whole ' * is_whole}number.")
     return values
 
 

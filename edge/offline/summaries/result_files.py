@@ -5,16 +5,16 @@ import json
 import math
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import batched, islice
+from itertools import batched
 from pathlib import Path
-from typing import Any
 
 from edge.errors import EdgeError
 from edge.messages import Row
 from edge.offline.summaries.blocks import ROWS, BadRow, Block, Cells, checked_block, rows_of
-from edge.rows.columns import LANDMARKS, POSE, RESERVED, classes_in, column_type
-from edge.rows.formats import FORMATS, without_guard
-from edge.rows.tables import Table, is_blank, read_table
+from edge.offline.summaries.result_csv import ResultCsv
+from edge.rows.columns import LANDMARKS, POSE, RESERVED, classes_in
+from edge.rows.formats import FORMATS
+from edge.rows.tables import Table, read_table
 from edge.settings import EXPRESSIONS
 from edge.support.regular_files import require_regular
 
@@ -58,77 +58,33 @@ class ResultFile:
                 try:
                     yield checked_block(cells, self.classes, self._table.number if self._table else float)
                 except BadRow as error:
-                    raise self._bad(lines[error.index], str(error)) from error
+                    raise BadRow(lines[error.index], str(error)) from error
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
+        except BadRow as error:
+            place = "row" if self._kind == "parquet" else "line"
+            raise EdgeError(f"{self.path}, {place} {error.index}: {error}") from error
         except (UnicodeDecodeError, csv.Error) as error:
             raise EdgeError(f"{self.path} is damaged, or not in UTF-8. Save it as 'CSV UTF-8'.") from error
         except OSError as error:
             raise EdgeError(f"{self.path} cannot be read: {error.strerror or error}.") from error
 
-    def _bad(self, line: int, problem: str) -> EdgeError:
-        return EdgeError(f"{self.path}, {'row' if self._kind == 'parquet' else 'line'} {line}: {problem}")
-
-    def _cut_short(self, line: int, missing: Sequence[str]) -> EdgeError:
-        return self._bad(line, f"no {missing[0]}, so it is cut short or is not a row from `edge analyze`.")
-
     def _cells(self, columns: Sequence[str] | None, size: int) -> Generator[tuple[Lines, Cells]]:
         """Batches of `size` rows, by column. None asks for every column."""
-        return {"csv": self._csv, "jsonl": self._json_lines, "parquet": self._parquet}[self._kind](
-            columns, size
-        )
-
-    def _csv(self, columns: Sequence[str] | None, size: int) -> Generator[tuple[Lines, Cells]]:
-        assert self._table
-        header = [_usual_spelling(without_guard(name)) for name in self._table.header]
-        places = {name: header.index(name) for name in columns or filter(None, header)}
-        for batch in batched(self._csv_rows(header, max(places.values()) + 1), size, strict=False):
-            lines, rows = zip(*batch, strict=True)
-            stored = list(zip(*rows, strict=False))
-            yield lines, {name: _csv_cells(name, stored[place]) for name, place in places.items()}
-
-    def _csv_rows(self, header: list[str], least: int) -> Iterator[tuple[int, list[str]]]:
-        """Not through `Table`, whose tidying of every cell would take most of the time."""
-        assert self._table
-        above, status = self._table.line, header.index("status")
-        with self.path.open(encoding="utf-8-sig", newline="") as file:
-            lines = islice(file, above, None)
-            reader = csv.reader(lines, delimiter=self._table.separator, skipinitialspace=True)
-            for cells in reader:
-                line = above + reader.line_num
-                if len(cells) != len(header) or cells[status] != "ok":
-                    if (
-                        not "".join(cells).strip()
-                        or "".join(cells[status : status + 1]).casefold() == "status"
-                    ):
-                        continue  # a blank line, or the header again where two files were joined
-                    if len(cells) < least:
-                        raise self._cut_short(line, header[len(cells) :])
-                    if any(cells[len(header) :]):
-                        raise self._bad(line, f"{len(cells)} values under {len(header)} columns.")
-                yield line, cells
+        if self._table:
+            return ResultCsv(self._table).cells(columns, size)
+        return (self._json_lines if self._kind == "jsonl" else self._parquet)(columns, size)
 
     def _json_lines(self, columns: Sequence[str] | None, size: int) -> Generator[tuple[Lines, Cells]]:
         with self.path.open(encoding="utf-8-sig") as file:
             filled = ((line, text) for line, text in enumerate(file, 1) if text.strip())
             for batch in batched(filled, size, strict=False):
-                rows = [self._json_row(line, text, columns or ()) for line, text in batch]
+                rows = [_json_row(line, text, columns or ()) for line, text in batch]
                 cells = {name: [row[name] for row in rows] for name in columns or rows[0]}
                 yield [line for line, _ in batch], cells
-
-    def _json_row(self, line: int, text: str, columns: Sequence[str]) -> Row:
-        try:
-            row = json.loads(text)
-        except ValueError:
-            row = None
-        if not isinstance(row, dict):
-            raise self._bad(line, "not a whole row.")
-        if not row.keys() >= set(columns):
-            raise self._cut_short(line, [name for name in columns if name not in row])
-        return {name: row[name] for name in columns} if columns else row
 
     def _parquet(self, columns: Sequence[str] | None, size: int) -> Generator[tuple[Lines, Cells]]:
         from edge.rows.parquet import read_parquet
@@ -149,18 +105,17 @@ def _no_rows(path: Path, cause: str = "") -> EdgeError:
     return EdgeError(f"{path} holds no rows under a header with {', '.join(_NEEDED)}. {cause}".strip())
 
 
-def _usual_spelling(name: str) -> str:
-    return folded if (folded := name.casefold()) in RESERVED or folded in EXPRESSIONS else name
-
-
-def _csv_cells(name: str, cells: Sequence[str]) -> Sequence[Any]:
-    if column_type(name) is not str:
-        return cells
-    # R writes NA for null, but a source or a camera always has a name.
-    texts = {cell: without_guard(cell.strip()) for cell in set(cells)}
-    if name not in _NEEDED:
-        texts = {cell: "" if is_blank(text) else text for cell, text in texts.items()}
-    return [texts[cell] for cell in cells]
+def _json_row(line: int, text: str, columns: Sequence[str]) -> Row:
+    try:
+        row = json.loads(text)
+    except ValueError:
+        row = None
+    if not isinstance(row, dict):
+        raise BadRow(line, "not a whole row.")
+    try:
+        return {name: row[name] for name in columns} if columns else row
+    except KeyError as error:
+        raise BadRow.cut_short(line, error.args[0]) from None
 
 
 def _classes(columns: list[str]) -> tuple[str, ...]:
