@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edge.cli import new_app
-from edge.cli.options import Force, Models
+from edge.cli.batch_flags import End, Start
+from edge.cli.options import Force, Models, Region, parse_region
 
 app = new_app()
 
@@ -14,6 +15,9 @@ app = new_app()
 def calibrate(
     source: Annotated[Path, Argument(metavar="INPUT", help="An image, folder, video or recording at rest.")],
     out: Annotated[Path, Option(metavar="FILE.npz", help="Where to save it, for --neutral.")],
+    start: Start = None,
+    end: End = None,
+    region: Region = None,
     allow_smile: Annotated[
         bool, Option("--allow-smile", help="Accept a face that reads as smiling, if that is how it rests.")
     ] = False,
@@ -26,6 +30,9 @@ def calibrate(
     calibrate(
         source,
         out,
+        start=start,
+        end=end,
+        region=parse_region(region),
         allow_smile=allow_smile,
         models=models,
         force=force,

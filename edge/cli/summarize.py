@@ -93,7 +93,7 @@ def summarize(
         end=end,
     )
     job = Job(paths, request, Batch(settings, jobs, scheduler), out)
-    job.run(TerminalProgress(job.inputs, prints_rows=out is None), force)
+    job.run(TerminalProgress(job.found, prints_rows=out is None), force)
 
 
 def _interval(flag: str, text: str | None) -> tuple[float, float] | None:

@@ -97,6 +97,11 @@ def read_metadata(result: Path) -> Metadata | None:
     return stored
 
 
+def is_summary(table: Path) -> bool:
+    """Whether `edge summarize` wrote it. In a folder, it must not pass for a result file or a trial log."""
+    return "summary" in (_stored(_metadata_path(table)) or {})
+
+
 def _file_facts(path: Path | None) -> Metadata:
     if path is None or not os.path.isfile(path):
         return {}

@@ -16,6 +16,7 @@ import edge
 from edge.capture.ahead import read_ahead
 from edge.capture.files import find_inputs
 from edge.errors import EdgeError, UsageError
+from edge.model.calibration import Calibration
 from edge.model.classifier import Model
 from edge.offline.batch.outputs import analyze_to_folder
 from edge.offline.batch.steps import Batch
@@ -200,6 +201,17 @@ def test_a_result_and_its_metadata_are_enough_to_run_it_again(suffix, study, tmp
         assert json.loads(pyarrow.parquet.read_schema(out).metadata[b"edge"]) | {"file": out.name} == metadata
     refusal = edge_here("analyze", "1 clip.mp4", *flags, "--end", 0.3, code=2, cwd=study).stderr
     assert "other settings: --end was 0.4 and is now 0.3." in refusal
+
+
+def test_a_resting_face_is_taken_from_a_part_of_a_video(tmp_path, portrait):
+    frames = gliding(portrait, 3)
+    video = write_video(tmp_path / "clip.mp4", frames + [pixels * 0 for pixels in frames], rate=1)
+    saved = edge.calibrate(video, tmp_path / "rest.npz", start=1, end=3, allow_smile=True)
+    assert len(Calibration.load(saved).crops) == 2 and saved.stat().st_mode & 0o777 == 0o600
+    assert next(edge.analyze(video, neutral=saved))["calibrated"]
+    for flags in ("--start 3", "--region 0,0,0.1,0.1"):
+        done = edge_here("calibrate", video, "--out", saved, "--force", *flags.split(), code=1)
+        assert "No clearly visible face" in done.stderr
 
 
 def test_the_library_lists_its_documented_names():

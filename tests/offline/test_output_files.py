@@ -49,12 +49,15 @@ def contents(folder):
         ("analyze p.jpg --out p.jpg/rows.csv", 2, "rows.csv cannot be written"),
         ("summarize absent.mp4 --out keep.csv --force", 1, "does not exist"),
         ("summarize p.jpg --by marker --out keep.csv --force", 1, "has no markers"),
+        ("summarize p.jpg --events late.csv --out keep.csv --plot new.png --force", 1, "is outside"),
+        ("summarize p.jpg --events late.csv --out late.csv --force", 2, "is one of the inputs"),
         ("summarize keep.csv --out keep.csv --force", 2, "is one of the inputs"),
         ("summarize pipe.csv --out new.csv", 1, "pipe.csv is"),
     ],
 )
 def test_a_command_that_fails_changes_nothing(command, code, cause, folder):
     (folder / "link.jpg").symlink_to("p.jpg")
+    (folder / "late.csv").write_text("onset,duration\n60,1")
     os.mkfifo(folder / "pipe.csv")
     before = contents(folder)
     assert cause in edge_here(*command.split(), code=code, cwd=folder).stderr
@@ -112,7 +115,7 @@ def test_a_file_that_cannot_grow_is_named(flags, name, folder):
         done = edge_here("analyze", "p.jpg", *flags.split(), "--force", code=1, cwd=folder)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert name in done.stderr and ".draft" not in done.stderr
+    assert f"edge: {name} cannot be written: File too large. Use a disk" in done.stderr
     assert contents(folder) == before
 
 

@@ -56,7 +56,7 @@ def write(path, rows):
 def summary(tmp_path):
     def run(*paths, by="source"):
         job = Job(paths, Request(by), Batch(Settings()), tmp_path / "summary.jsonl")
-        job.run(TerminalProgress(job.inputs, prints_rows=False), force=True)
+        job.run(TerminalProgress(job.found, prints_rows=False), force=True)
         return json_lines((tmp_path / "summary.jsonl").read_text())
 
     return run

@@ -35,14 +35,17 @@ def analyze_to_table(
         for notice in replay_notices(inputs, batch.settings, batch.model):
             progress.say(notice)
         steps = stack.enter_context(closing(batch.steps(inputs, out.parent if out else None)))
+        has_frames = False
         for step in progress.watch(steps, batch.settings):
+            has_frames |= not step.last
             writer.write(step.rows)
             if overlay and step.frame and batch.pipeline.scene:
                 draw(step.frame, batch.pipeline.scene, step.rows)
             if step.last:
                 writer.flush()
                 progress.finish(step.error)
-        progress.require_a_result()
+        if not has_frames:
+            progress.raise_if_all_failed()
 
 
 def analyze_to_folder(

@@ -20,15 +20,14 @@ class Progress:
         self._total = len(inputs)
         self._done = self._failed = 0
         self._last_error = ""
-        self._has_frames = False
         self._show: Callable[[float], None] = lambda _: None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, raised: object, *_: object) -> None:
-        if self._failed == self._total and not raised:
-            raise self._failure()
+        if not raised:
+            self.raise_if_all_failed()
 
     def say(self, notice: str) -> None:
         log(notice)
@@ -40,7 +39,6 @@ class Progress:
             for notice in notices.note(step.rows):
                 self.say(notice)
             if not step.last:
-                self._has_frames = True
                 self._show(self._done + step.progress)
             yield step
         for notice in notices.finish():
@@ -55,9 +53,9 @@ class Progress:
             if self._total > 1:
                 self.say(error)
 
-    def require_a_result(self) -> None:
-        """Raise if nothing could be read. Call it before the output replaces an earlier file."""
-        if self._failed == self._total and not self._has_frames:
+    def raise_if_all_failed(self) -> None:
+        """Call it before an output with nothing in it replaces an earlier file."""
+        if self._failed == self._total:
             raise self._failure()
 
     def _failure(self) -> EdgeError:

@@ -2,15 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edge.errors import UsageError
+from edge.errors import UsageError, unknown
 from edge.messages import Array, Row
+from edge.offline.summaries.columns import STRENGTHS, WINDOW_LABELS
+from edge.offline.summaries.request import Request
+from edge.offline.summaries.trial_windows import TrialWindows
 from edge.offline.summaries.windows import Epochs
 from edge.rows.columns import POSE, describe_column
 from edge.support.people import person_key
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
-MOST_GROUPS = 12
+_MOST_GROUPS = 12
 # Okabe and Ito's, which readers with any kind of colour vision can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _STYLES = ("-", "--", ":", "-.")
@@ -38,7 +41,32 @@ class Curve:
     margins: Array
 
 
-def usual_bin(seconds: float) -> float:
+def plan_figure(request: Request, classes: Sequence[str], trials: TrialWindows | None) -> TimeCourses:
+    """Refuses a wrong measure or group. The figure has bins even if the table has none."""
+    known = (*classes, *STRENGTHS, *POSE)
+    if wrong := [name for name in request.measures if name not in known]:
+        raise UsageError(unknown("measure", wrong[0], known))
+    epochs = request.epochs
+    if epochs.window and not epochs.bin:
+        epochs = replace(epochs, bin=_usual_bin(epochs.window[1] - epochs.window[0]))
+    elif trials and not epochs.bin:
+        epochs = replace(epochs, bin=_usual_bin(trials.usual_duration))
+    group = _group_column(request.group, request.by, trials) if request.group else None
+    return TimeCourses(request.measures or (*classes, "intensity"), group, epochs)
+
+
+def _group_column(typed: str, by: str, trials: TrialWindows | None) -> str:
+    columns = {name: name for name in ("participant", "source", *WINDOW_LABELS[by])}
+    columns |= trials.names if trials else {}
+    folded = {name.casefold(): column for name, column in columns.items()}
+    if not (column := columns.get(typed) or folded.get(typed.casefold())):
+        raise UsageError(unknown("--group", typed, columns))
+    if trials and (count := len(trials.values_in(column))) > _MOST_GROUPS:
+        raise UsageError(f"--group {typed} has {count} values, and a figure can show {_MOST_GROUPS}.")
+    return column
+
+
+def _usual_bin(seconds: float) -> float:
     """A round length that cuts `seconds` into about 50 bins, and holds a few frames."""
     least = max(seconds / _BINS_WANTED, 0.1)
     power = 10.0 ** math.floor(math.log10(least))
@@ -157,8 +185,3 @@ class TimeCourses:
             limits = np.array([panel.get_ylim() for panel in group])
             for panel in group:
                 panel.set_ylim(limits.min(), limits.max())
-
-
-def refuse_many_groups(column: str | None, values: Collection[object]) -> None:
-    if len(values) > MOST_GROUPS:
-        raise UsageError(f"--group {column} has {len(values)} values, and a figure can show {MOST_GROUPS}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.offline.summaries.blocks import BadRow, Cells
+from edge.offline.timelines.blocks import BadRow, Cells
 from edge.rows.columns import RESERVED, column_type
 from edge.rows.formats import without_guard
 from edge.rows.tables import Table, is_blank

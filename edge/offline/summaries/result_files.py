@@ -10,8 +10,8 @@ from pathlib import Path
 
 from edge.errors import EdgeError
 from edge.messages import Row
-from edge.offline.summaries.blocks import ROWS, BadRow, Block, Cells, checked_block, rows_of
 from edge.offline.summaries.result_csv import ResultCsv
+from edge.offline.timelines.blocks import ROWS, BadRow, Block, Cells, checked_block, rows_of
 from edge.rows.columns import LANDMARKS, POSE, RESERVED, classes_in
 from edge.rows.formats import FORMATS
 from edge.rows.tables import Table, read_table

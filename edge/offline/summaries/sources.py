@@ -1,8 +1,7 @@
 """Finds what `edge summarize` reads: rows that are stored already, and media that must be analysed."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,15 +12,14 @@ from edge.capture.files import find_inputs, is_recording
 from edge.capture.stream import Input
 from edge.errors import EdgeError
 from edge.messages import Row
-from edge.offline.summaries.blocks import BadRow, Block, blocks_of
 from edge.offline.summaries.result_files import ResultFile, is_result_file
 from edge.offline.summaries.summary import columns_read
 from edge.offline.summaries.windows import EXPORTED_HEADER, exported_header
-from edge.offline.trials.names import has_known_suffix
+from edge.offline.timelines.blocks import BadRow, Block, blocks_of
 from edge.recording import topics
 from edge.recording.reader import Recording
 from edge.rows.columns import classes_in
-from edge.rows.metadata import Metadata, read_metadata
+from edge.rows.metadata import Metadata, is_summary, read_metadata
 
 _PREDICTIONS = "predictions.csv"
 
@@ -40,34 +38,6 @@ class StoredRows:
     made_by: Metadata
     session: Path | None = None
     report_loss: Callable[[], None] = lambda: None
-
-
-class InputNames:
-    """What each source is called. `aliases` has the names by which a trial log may know it.
-
-    A result file lends its name to its only source, if that is a device or is also another file's.
-    """
-
-    def __init__(self, inputs: Sequence[Input], stored_sources: Mapping[Input, str]) -> None:
-        uses = Counter(stored_sources.get(found, found.source) for found in inputs)
-        self._names: dict[Input, str] = {}
-        self.aliases: dict[str, Sequence[str]] = {}
-        for found in inputs:
-            source = stored_sources.get(found, found.source)
-            is_telling = uses[source] == 1 and (
-                has_known_suffix(source) or found.source.startswith(source + os.sep)
-            )
-            self._names[found] = source if is_telling else found.source
-            self.aliases[self._names[found]] = (source, found.source)
-
-    def update(self, found: Input, sources: Sequence[str]) -> None:
-        """Only reading all of a file tells whether it has several `sources`."""
-        if len(sources) > 1:
-            del self.aliases[self._names.pop(found)]
-            self.aliases |= {source: (source,) for source in sources}
-
-    def of(self, found: Input, source: str) -> str:
-        return self._names.get(found, source)
 
 
 def find_sources(
@@ -107,6 +77,13 @@ def stored_rows(found: Input, reanalyze: bool) -> StoredRows | None:
     return _of_recording(found) if is_recording(found.path) and not reanalyze else None
 
 
+def origin_of(source: str, found: Input, stored: StoredRows) -> Path:
+    """The recording or export that has the markers of a source in `stored`."""
+    folders = (found.path.parent, Path(), Path(stored.made_by.get("working_folder", "")))
+    places = (folder / source for folder in folders if os.path.exists(folder / source))
+    return stored.session or next(places, Path(source))
+
+
 def exported_camera(video: Path) -> str | None:
     """The camera whose video `edge recording export` wrote to this file, if it did."""
     header = exported_header(video.parent)
@@ -122,7 +99,7 @@ def _result_files_in(folder: Path, own: Collection[Path]) -> list[Path]:
     files = (
         path for path in sorted(folder.glob("[!.]*")) if is_result_file(path) and path.resolve() not in own
     )
-    return [path for path in files if "summary" not in (read_metadata(path) or {})]
+    return [path for path in files if not is_summary(path)]
 
 
 def _of_result_file(found: Input) -> StoredRows:

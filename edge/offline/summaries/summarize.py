@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
+from edge.errors import UsageError
 from edge.messages import Row
 from edge.offline.batch.progress import Progress
 from edge.offline.batch.steps import Batch
@@ -68,6 +69,8 @@ def summarize(
     )
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     job = Job(paths, request, Batch(Settings(**flags), jobs, scheduler), None if out is None else Path(out))
+    if not job.found:
+        raise UsageError("There is no input to summarize.")
     rows: list[Row] = []
-    job.run(Progress(job.inputs), force, rows.append)
+    job.run(Progress(job.found), force, rows.append)
     return rows

@@ -4,15 +4,13 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
-import numpy as np
-
 from edge.messages import Row
-from edge.offline.summaries.blocks import Block
 from edge.offline.summaries.columns import CLOCKS, STRENGTHS
-from edge.offline.summaries.figures import Figures
-from edge.offline.summaries.people import NO_FACE, People
-from edge.offline.summaries.timeline import TICKS, Timeline
-from edge.offline.summaries.windows import Epochs, Span, Window
+from edge.offline.summaries.windows import Epochs, Window
+from edge.offline.timelines.blocks import Block
+from edge.offline.timelines.figures import Figures
+from edge.offline.timelines.people import NO_FACE, People
+from edge.offline.timelines.timeline import TICKS, Span, Timeline
 from edge.rows.columns import POSE
 
 _EDGE_FRAMES = 1.5  # A window may pass an input's first or last frame by this much and still be whole.
@@ -27,14 +25,12 @@ def summaries_of(blocks: Iterable[Block], classes: Sequence[str], spool: BinaryI
     """One for each source, in the order in which they first appear."""
     summaries: dict[str, Summary] = {}
     for block in blocks:
-        places: dict[tuple[str, str], list[int]] = {}
-        for index, key in enumerate(zip(block["source"], block["camera"], strict=True)):
-            places.setdefault(key, []).append(index)
-        for (source, camera), indices in places.items():
+        sources, cameras = block["source"], block["camera"]
+        for source, camera in dict.fromkeys(zip(sources.tolist(), cameras.tolist(), strict=True)):
             if source not in summaries:
                 summaries[source] = Summary(source, classes, spool)
-            chosen = np.array(indices)
-            summaries[source].add(camera, {name: column[chosen] for name, column in block.items()})
+            is_chosen = (sources == source) & (cameras == camera)
+            summaries[source].add(camera, {name: column[is_chosen] for name, column in block.items()})
     return list(summaries.values())
 
 

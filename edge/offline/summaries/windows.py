@@ -11,7 +11,7 @@ from pathlib import Path
 from edge.capture.files import is_recording
 from edge.errors import EdgeError, UsageError
 from edge.messages import Row
-from edge.offline.summaries.timeline import ticks
+from edge.offline.timelines.timeline import Span, ticks
 from edge.offline.trials.log_file import EXPORTED_MARKERS, LogFile, LogFormat
 from edge.recording.header import TakeLabel
 from edge.recording.reader import Recording
@@ -20,19 +20,6 @@ EXPORTED_HEADER = "header.json"
 _SHORTEST_BIN = 0.001
 _MOST_BINS = 1_000_000  # of one window
 _LONGEST = 1e9
-
-
-@dataclass(frozen=True)
-class Span:
-    """From `start` up to `end` seconds. A frame at `end` belongs to it only if it is `closed`."""
-
-    start: float
-    end: float
-    closed: bool = False
-
-    @property
-    def ticks(self) -> tuple[int, int]:
-        return ticks(self.start), ticks(self.end) + self.closed
 
 
 @dataclass(frozen=True)

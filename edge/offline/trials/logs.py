@@ -9,6 +9,7 @@ from edge.errors import EdgeError, UsageError
 from edge.messages import Row
 from edge.offline.trials.log_file import LogFile, LogFormat, Trial
 from edge.offline.trials.names import best_matches
+from edge.rows.metadata import is_summary
 from edge.rows.tables import Table, is_blank
 
 _SUFFIXES = (".csv", ".tsv", ".txt")
@@ -34,12 +35,11 @@ class TrialLogs:
 
     def __init__(self, path: Path, form: LogFormat, needs_duration: bool) -> None:
         self.path, self.form = path, form
-        self.paths = _files_in(path) if path.is_dir() else [path]
         # In a folder, a file that is no log matters only if an input has its name.
         self._unreadable: dict[str, EdgeError] = {}
         self._by_name: dict[str, tuple[LogFile, list[Trial]]] = {}
         self.logs: list[LogFile] = []
-        for file in self.paths:
+        for file in _files_in(path) if path.is_dir() else [path]:
             try:
                 self.logs.append(LogFile(file, form, needs_duration))
             except EdgeError as error:
@@ -88,7 +88,11 @@ class TrialLogs:
         """The trial's cells in their columns' types."""
         return {name: _value(log.table, cell, self.types[name]) for name, cell in trial.columns.items()}
 
-    def name_unused(self, say: Callable[[str], None]) -> None:
+    def name_what_is_left_out(self, say: Callable[[str], None]) -> None:
+        """Call it after the last `trials_of`."""
+        for log in self.logs:
+            if log.skipped:
+                say(f"{log.path} has no onset on line {listed(log.skipped)}, so no trial is made of it.")
         if unused := [name for name in self._by_name if name not in self._used]:
             say(f"No input matches {listed(map(repr, unused))} in {self.path}, so those trials are left out.")
 
@@ -102,7 +106,7 @@ class TrialLogs:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    files = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES)
+    files = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and not is_summary(path))
     return sorted(
         path for path in files if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )

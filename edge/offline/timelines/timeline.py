@@ -4,6 +4,7 @@ import os
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import BinaryIO
 
@@ -11,8 +12,8 @@ import numpy as np
 
 from edge.errors import EdgeError
 from edge.messages import Array
-from edge.offline.summaries.blocks import Block
-from edge.offline.summaries.people import NO_FACE, People
+from edge.offline.timelines.blocks import Block
+from edge.offline.timelines.people import NO_FACE, People
 
 TICKS = 1_000_000  # Times are compared in microseconds, so that a frame at 0.3 s is not before 0.1 + 0.2.
 _CHUNK = 10 * TICKS
@@ -22,6 +23,19 @@ _LONG_PAUSE = TICKS // 2
 
 def ticks(seconds: float) -> int:
     return round(seconds * TICKS)
+
+
+@dataclass(frozen=True)
+class Span:
+    """From `start` up to `end` seconds. A frame at `end` belongs to it only if it is `closed`."""
+
+    start: float
+    end: float
+    closed: bool = False
+
+    @property
+    def ticks(self) -> tuple[int, int]:
+        return ticks(self.start), ticks(self.end) + self.closed
 
 
 class Timeline:

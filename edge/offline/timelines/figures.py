@@ -8,8 +8,7 @@ from operator import sub
 import numpy as np
 
 from edge.messages import Array, Row
-from edge.offline.summaries.timeline import TICKS, Timeline
-from edge.offline.summaries.windows import Span
+from edge.offline.timelines.timeline import TICKS, Span, Timeline
 from edge.rows.columns import POSE
 
 _DECIMALS = 8
