@@ -17,7 +17,7 @@ _LARGEST = 1e12  # so that a time fits in an integer of microseconds
 
 # Numbers and booleans are float64, with NaN for null. Texts are objects, with "" for null.
 type Block = dict[str, Array]
-type Cells = Mapping[str, Sequence[Any]]
+type Cells = Mapping[str, Any]  # each column is a list or an array
 
 
 class BadRow(ValueError):
