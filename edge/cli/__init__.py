@@ -21,6 +21,7 @@ COMMANDS = {
     "demo": "Run the simulated rig for a short while.",
     "protocol": "Guide a participant through the 42 takes and record them.",
     "recording": "Look into, mend or unpack a recording.",
+    "review": "Play a video or recording with its results, in a browser.",
     "summarize": "One row for each video, take or trial.",
     "simulate": "Write simulated twin-camera takes from pictures of faces.",
     "evaluate": "Run the papers' experiments, or score one model.",

@@ -40,7 +40,7 @@ def protocol(
     With no SOURCE or --config, this joins the rig that is already running, if there is one.
     """
     from edge.web.protocol.folder import open_folder
-    from edge.web.protocol.guide import guide, open_rig
+    from edge.web.protocol.guide import guide
 
     def ready(port: int) -> None:
         say(f"Operator:    {site.url('', port)}\nParticipant: {site.url('participant', port)}")
@@ -52,10 +52,8 @@ def protocol(
     site = checked_site(dashboard_address, dashboard_cert, dashboard_key, recordings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_folder(out, subject) as folder:
-        with (
-            suppress(KeyboardInterrupt),
-            open_rig(options, settings, say) as rig,
-            suppress(KeyboardInterrupt),
-        ):
-            guide(folder, pace, site, rig, ready)
+        if folder.subject != subject.strip():
+            say(f"{subject} is the same ID as {folder.subject}, so that session goes on.")
+        with suppress(KeyboardInterrupt):
+            guide(folder, pace, site, options, settings, ready, say)
         say(f"{len(folder.accepted())} of {len(PROMPTS)} takes accepted, in {folder.path}")

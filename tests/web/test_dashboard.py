@@ -1,117 +1,25 @@
 """The dashboard's server on a real socket, fed by the test in place of a rig."""
 
-import base64
-import http.client
 import json
 import os
-import queue
 import shutil
 import socket
 import ssl
 import subprocess
-import threading
-import time
-from contextlib import closing, contextmanager
+import sys
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 from edge.errors import UsageError
-from edge.messages import Control, Face, Frame, Origin, Scene, Stamp, View
-from edge.transport.topics import Health, Result
+from edge.messages import Stamp
+from edge.transport.topics import Health
+from edge.web.dashboard import camera_feed, routes
 from edge.web.dashboard import live as live_module
-from edge.web.dashboard import routes
-from edge.web.dashboard.live import Live
-from edge.web.dashboard.routes import add_dashboard
-from edge.web.server.serving import guarded_app, serving
-from edge.web.server.site import Site, checked_site, user_token
-from tests.support.browsing import chromium
-
-HEALTH = {"recording": None, "problems": [], "processes": {}, "disk": None}
-MARKUP = "<script>window.hit=1</script><img src=x onerror='window.hit=1'>"
-
-
-@pytest.fixture(autouse=True)
-def own_state_and_no_hurry(tmp_path, monkeypatch):
-    for limit in ("_STALE_SECONDS", "_SILENT_SECONDS", "WATCHED_SECONDS"):
-        monkeypatch.setattr(live_module, limit, 600)
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-
-
-def moment(number, width=1920, camera="main"):
-    """A frame whose brightness is ten times its number, with its scene and its result."""
-    stamp = Stamp("", camera, number, number / 10)
-    jpeg = cv2.imencode(".jpg", np.full((1080, width, 3), 10 * number, np.uint8))[1].tobytes()
-    image = np.zeros((96, 96), np.uint8)
-    face = Face(0, "ok", (0, 0, 9, 9), (0, 0, 0), np.full((468, 3), number), view=View(image, image, image))
-    row = {"frame": number, "time": stamp.time, "width": 9, "expression": "anger", "anger": 0.5}
-    return [Frame(stamp, jpeg), Scene(stamp, (width, 1080), (face,), (0,)), Result(stamp, (row,))]
-
-
-def decoded(picture):
-    return cv2.imdecode(np.frombuffer(base64.b64decode(picture), np.uint8), cv2.IMREAD_COLOR)
-
-
-class Played:
-    """`send` hands messages to the dashboard, which asks for pictures while `listening`."""
-
-    def __init__(self, site, camera):
-        self.site, self.requests, self.listening = site, [], False
-        self.live = Live([camera], False, False, Origin(time.monotonic(), 0))
-        self.batches = queue.Queue()
-
-    async def request(self, command, **arguments):
-        self.requests.append((command, arguments))
-        return {}
-
-    def follow(self):
-        def switch(on):
-            self.listening = on
-            self.batches.task_done()
-
-        self.live.follow(iter(self.batches.get, None), lambda *_: switch(True), lambda *_: switch(False))
-
-    def send(self, *messages):
-        self.batches.put(list(messages))
-        self.batches.join()
-
-    def ask(self, path="/api/live", body=None, token=None, tls=None, **headers):
-        kind, options = (
-            (http.client.HTTPSConnection, {"context": tls}) if tls else (http.client.HTTPConnection, {})
-        )
-        with closing(kind("127.0.0.1", self.site.port, timeout=60, **options)) as connection:
-            query = f"?token={user_token()}" if token is None else token
-            connection.request("POST" if body else "GET", path + query, body, headers)
-            reply = connection.getresponse()
-            return reply.status, reply.read()
-
-    def camera(self, *messages):
-        self.live.snapshot()  # as a browser that starts to watch
-        self.send(Health(HEALTH), *messages)
-        return self.live.snapshot()["cameras"][0]
-
-
-@contextmanager
-def played(site, camera="main"):
-    listener = site.listen()
-    rig = Played(replace(site, port=listener.getsockname()[1]), camera)
-    threading.Thread(target=rig.follow, daemon=True).start()
-    app = guarded_app(site)
-    add_dashboard(app, rig.live, rig.request, Path(site.recordings))
-    with serving(app, site, listener):
-        yield rig
-    rig.batches.put(None)
-
-
-@pytest.fixture
-def rig(tmp_path, monkeypatch):
-    monkeypatch.setattr(live_module, "_WAKING_SECONDS", 0)
-    with played(Site(port=0, recordings=str(tmp_path / "recordings"))) as running:
-        yield running
+from edge.web.server.site import checked_site, user_token
+from tests.support.played_rig import HEALTH, decoded, moment, played
 
 
 @pytest.mark.parametrize(
@@ -198,7 +106,7 @@ def test_a_stalled_process_leaves_no_old_answer_on_show(rig, monkeypatch):
     assert (camera["status"], camera["row"]) == ("ok", None)
     camera = rig.camera(replace(moment(1)[0], stamp=Stamp("", "main", 40, 4.0)))
     assert (camera["status"], camera["faces"], bool(camera["picture"])) == ("untracked", [], True)
-    monkeypatch.setattr(live_module, "_STALE_SECONDS", -1)
+    monkeypatch.setattr(camera_feed, "_STALE_SECONDS", -1)
     monkeypatch.setattr(live_module, "_SILENT_SECONDS", -1)
     assert rig.camera()["status"] == "silent" and "not answered" in rig.live.snapshot()["alerts"][0]
 
@@ -271,17 +179,43 @@ def test_the_token_is_private_and_lasts_until_its_file_is_deleted(tmp_path):
     assert user_token() != token
 
 
-def test_the_page_shows_trouble_as_text_and_finds_a_restarted_rig():
-    with chromium() as visit:
-        with played(Site(port=0)) as rig:
-            page = visit(rig.site.url())
-            rig.camera(*moment(1), Control(0.1, "mark", {"text": MARKUP}))
-            rig.send(Health(HEALTH | {"problems": [f"The disk is filling up. {MARKUP}"]}))
-            expect(page.get_by_role("alert")).to_have_text(f"The disk is filling up. {MARKUP}")
-            expect(page.locator("#views")).to_contain_text("Anger 50%")
-            expect(page.locator("#zero")).to_be_hidden()
-        expect(page.get_by_role("alert")).to_contain_text("No connection")
-        with played(rig.site, "helmet"):
-            expect(page.locator("#link")).to_have_text("Connected")
-            expect(page.locator("#cameras")).to_contain_text("Helmet camera")
-            assert page.evaluate("window.hit") is None
+def test_the_followed_face_stays_when_another_is_wider_and_can_be_chosen(rig):
+    def followed(number, *faces):
+        camera = rig.camera(*moment(number, 320, faces=faces))
+        marked = [face["id"] for face in camera["faces"] if face["followed"]]
+        return marked, camera["row"] and camera["row"]["yaw"], camera["status"]
+
+    assert followed(1, (0, 99), (1, 100)) == followed(2, (0, 101), (1, 100)) == ([1], 1, "ok")
+    assert followed(3, (0, 101)) == ([], None, "absent")  # a short loss does not hand over
+    assert followed(4, (0, 101), (1, 100)) == ([1], 1, "ok")
+    for face, status in ((0, 200), (7, 400)):
+        choice = {"command": "follow", "camera": "main", "face": face}
+        assert rig.ask("/api/control", json.dumps(choice))[0] == status
+    assert followed(5, (0, 50), (1, 100)) == ([0], 0, "ok")
+    rig.ask("/api/control", '{"command": "calibrate"}')
+    assert rig.requests == [("calibrate", {"camera": "main", "face": 0, "allow_smile": False})]
+    assert followed(16, (1, 100)) == ([1], 1, "ok")
+
+
+def test_nothing_is_claimed_that_did_not_happen(rig):
+    rig.camera(*moment(1, 320, faces=()))
+    status, answer = rig.ask("/api/control", '{"command": "calibrate"}')
+    assert (status, rig.requests) == (409, []) and b"No face is in view" in answer
+    reply = json.loads(rig.ask("/api/control", '{"command": "mark", "text": "go"}')[1])
+    assert reply["tone"] == "warning" and "stream only" in reply["message"]
+    Path(rig.site.recordings).touch()
+    status, answer = rig.ask("/api/control", '{"command": "record"}')
+    assert status == 409 and b"a file is in the way" in answer and b"Errno" not in answer
+
+
+def test_the_first_request_loads_no_library():
+    """Loading one holds up the heartbeat, for which the watchdog once restarted the dashboard."""
+    check = """
+import sys, edge.web.dashboard.process
+from edge.messages import Frame, Stamp
+from edge.web.dashboard.camera_feed import Sight
+before = set(sys.modules)
+assert Sight(Frame(Stamp("", "main", 0, 0), sys.stdin.buffer.read())).describe()["picture"]
+assert set(sys.modules) == before, set(sys.modules) - before
+"""
+    subprocess.run([sys.executable, "-c", check], input=moment(1, 320)[0].jpeg, check=True)

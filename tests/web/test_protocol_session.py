@@ -21,11 +21,25 @@ from edge.web.protocol.folder import folder_name, open_folder
 from edge.web.protocol.script import PROMPTS, Pace, Prompt
 from edge.web.protocol.session import Session
 
-STILL_FACE = {"status": "ok", "x": 0, "y": 0, "width": 100, "height": 120, "yaw": 0, "pitch": 0, "roll": 0}
+STILL_FACE = {
+    "status": "ok",
+    "expression": "happiness",
+    "neutral": 0.1,
+    "happiness": 0.9,
+    "yaw": 0,
+    "pitch": 0,
+    "roll": 0,
+    "x": 0,
+    "y": 0,
+    "width": 100,
+    "height": 120,
+}
 
 
 class Desk:
     """An operator and a rig. `on_request` sees each request first, and returns True to lose it."""
+
+    imu = running = True
 
     def __init__(self, folder):
         self.folder, self.time, self.requests, self.writer = folder, 0.0, [], None
@@ -33,7 +47,10 @@ class Desk:
         self.resume()
 
     def resume(self):
-        self.session = Session(self.folder, Pace(), self.request, lambda: self.time, imu=True)
+        self.session = Session(self.folder, Pace(), self)
+
+    def now(self):
+        return self.time
 
     async def request(self, command, **arguments):
         self.requests.append(arguments.get("text", command))
@@ -80,7 +97,7 @@ def desk(tmp_path):
 def test_a_take_counts_only_once_accepted(desk):
     state = desk.press("start")
     verdicts = {check["name"]: check["passed"] for check in state["checks"]}
-    assert verdicts == {"Face": True, "Movement": True, "Screen": None}
+    assert verdicts == {"Face": True, "Movement": True, "Screen": False}
     assert (state["phase"], desk.counted(), desk.kept()) == ("review", [], ["neutral-static-1"])
     state = desk.press("accept")
     assert (state["motion"], desk.counted(), desk.kept()) == ("tx", ["neutral-static-1"], [])
@@ -156,7 +173,67 @@ def test_resuming_offers_the_unjudged_take_and_remembers_failed_checks(desk):
     assert desk.folder.history()[-1]["event"] == "accept"
     desk.resume()
     done = [take for take in desk.session.state()["takes"] if take["state"] != "open"]
-    assert done == [{"expression": "fear", "motion": "yaw", "state": "warning"}]
+    assert done == [
+        {"expression": "fear", "motion": "yaw", "state": "warning", "checks": ["Movement", "Screen"]}
+    ]
+
+
+@pytest.mark.parametrize("ending", ["Ctrl-C", "power cut"])
+def test_resuming_returns_to_an_interrupted_redo_which_does_not_look_done(desk, ending):
+    for action in ("start", "accept"):
+        desk.press(action)
+    desk.press("choose", PROMPTS[0])
+
+    async def interrupt():
+        await desk.session.act("start", desk.session.turn)
+        await desk.session.end()
+
+    if ending == "Ctrl-C":
+        asyncio.run(interrupt())
+        assert desk.folder.history()[-1]["problem"] == "The session was ended during it."
+    else:
+        desk.folder.log("started", desk.folder.next_attempt(PROMPTS[0]))
+    desk.resume()
+    state = desk.session.state()
+    assert (state["motion"], state["takes"][0]["state"]) == ("static", "redo")
+    assert "interrupted" in state["problem"] and desk.counted() == ["neutral-static-1"]
+    desk.press("keep")
+    desk.resume()
+    state = desk.session.state()
+    assert (state["motion"], state["takes"][0]["state"], state["problem"]) == ("tx", "warning", None)
+
+
+def test_a_decision_is_logged_once_and_even_without_the_rig(desk):
+    for action in ("start", "accept"):
+        desk.press(action)
+    desk.press("choose", PROMPTS[0])
+    turn = desk.press("start")["turn"]
+
+    def gone(_):
+        raise EdgeError("The rig had stopped.")
+
+    desk.on_request, desk.running = gone, False
+    for _ in range(2):
+        asyncio.run(desk.session.act("accept", turn))
+    decisions = [(entry["event"], entry["take"]) for entry in desk.folder.history()[-3:]]
+    first, second = "neutral-static-1.mcap", "neutral-static-2.mcap"
+    assert decisions == [("recorded", second), ("redo", first), ("accept", second)]
+    state = desk.session.state()
+    assert "Your decision is saved" in state["problem"] and "start" not in state["actions"]
+
+
+def test_an_accept_that_a_power_cut_kept_from_the_log_is_logged_on_resuming(desk):
+    desk.folder.accept(desk.folder.find(desk.press("start")["take"]))
+    desk.resume()
+    assert desk.folder.history()[-1]["event"] == "accept" and desk.session.prompt == PROMPTS[1]
+
+
+@pytest.mark.parametrize("asked, as_asked", [("happiness", True), ("neutral", False), ("fear", None)])
+def test_what_the_model_read_is_a_hint_and_no_check(desk, asked, as_asked):
+    desk.press("choose", Prompt(asked, "static"))
+    state = desk.press("start")
+    assert state["reading"] == {"expression": "happiness", "share": 1, "as_asked": as_asked}
+    assert [check["name"] for check in state["checks"]] == ["Face", "Movement", "Screen"]
 
 
 def test_the_session_goes_round_to_skipped_takes_and_then_finishes(desk):
@@ -193,13 +270,22 @@ def test_any_subject_is_one_plain_folder(subject):
     assert name != folder_name(subject[:-1] + ("/" if subject[-1] != "/" else "."))
 
 
-@pytest.mark.parametrize("subject", ["", "  ", "a\nb", "x" * 101, "p01"])
+@pytest.mark.parametrize("subject", ["", "  ", "a\nb", "x" * 101])
 def test_a_subject_that_is_likely_a_mistake_is_refused(desk, tmp_path, subject):
     with pytest.raises(UsageError, match="--subject"), open_folder(tmp_path, subject):
         pass
 
 
+@pytest.mark.parametrize("again", ["pé 01", "Pe\u0301 01", "PÉ\xa001 ", "Pé  01"])
+def test_another_spelling_of_an_id_goes_on_with_its_session(tmp_path, again):
+    with open_folder(tmp_path, "Pé 01") as first:
+        Desk(first).press("start")
+    with open_folder(tmp_path, again) as same, open_folder(tmp_path, "Pe 01") as other:
+        assert same == first and other.path != first.path
+
+
 def test_a_subjects_folder_is_private_and_has_one_session(desk, tmp_path):
     assert os.name != "posix" or desk.folder.path.stat().st_mode & 0o077 == 0
-    with pytest.raises(EdgeError, match="Another"), open_folder(tmp_path, " P01 "):
-        pass
+    for spelling in (" P01 ", "p01"):
+        with pytest.raises(EdgeError, match="Another"), open_folder(tmp_path, spelling):
+            pass

@@ -8,8 +8,10 @@ from typing import Any
 from edge.live.node import Node
 from edge.transport.states import DashboardState, Serving
 from edge.transport.topics import Result
+from edge.web.dashboard.controls import RigLink, requester
 from edge.web.dashboard.live import ALWAYS, Live
-from edge.web.dashboard.routes import add_dashboard, requester
+from edge.web.dashboard.routes import Dashboard
+from edge.web.review.routes import Player
 from edge.web.server.serving import guarded_app, serving
 from edge.web.server.site import Site
 
@@ -26,7 +28,9 @@ def main(node: Node, site: Site) -> None:
     node.listen(*ALWAYS)
     live = Live(plan.cameras, plan.imu, plan.simulated, node.start(Serving(site.url(port=saved.port))))
     app = guarded_app(site)
-    add_dashboard(app, live, requester(plan.control), Path(site.recordings))
+    dashboard = Dashboard(RigLink(live, requester(plan.control)), Path(site.recordings))
+    dashboard.add_to(app)
+    Player(dashboard.recordings.find, models=plan.settings.models).add_to(app)
     with serving(app, site, listener):
         live.follow(_counted(node), node.listen, node.mute)
 

@@ -1,5 +1,6 @@
 """Whether a take is what was asked for, judged from its rows and IMU samples."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -38,6 +39,28 @@ class Check:
     name: str
     passed: bool | None
     detail: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The commonest expression while it was held. `as_asked` is None if the model has no such class."""
+
+    expression: str
+    share: float
+    as_asked: bool | None
+
+
+def read_expression(rows: Mapping[str, Iterable[Row]], asked: str, timeline: Schedule) -> Reading | None:
+    """By the helmet's camera if it saw the face. It is no check, since takes may test the model."""
+    for camera in sorted(rows, key=lambda camera: camera != "helmet"):
+        frames = _largest_faces(rows[camera], timeline)
+        held = [
+            row for row in frames if timeline.held <= row["time"] <= timeline.release and row["expression"]
+        ]
+        if held:
+            ((expression, count),) = Counter(row["expression"] for row in held).most_common(1)
+            return Reading(expression, count / len(held), expression == asked if asked in held[0] else None)
+    return None
 
 
 def check_take(

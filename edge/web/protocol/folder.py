@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ from filelock import FileLock, Timeout
 
 from edge.capture.files import SUPERSEDED
 from edge.errors import EdgeError, UsageError
+from edge.recording.reader import Recording
+from edge.study.datasets.protocol_log import LOG_NAME
+from edge.support.people import person_key
 from edge.web.protocol.script import Prompt
 
 LOG_VERSION = 1
@@ -57,6 +61,13 @@ class TakeFolder:
     def accepted(self) -> dict[Prompt, Path]:
         return {prompt_of(take): take for _, take in _takes(self.path)}
 
+    def find(self, name: str) -> Path:
+        """The attempt with that file name, accepted or not."""
+        for _, take in _takes(self.path) + _takes(self.redone):
+            if take.name == name:
+                return take
+        raise UsageError("This session has no take of that name.")
+
     def next_attempt(self, prompt: Prompt) -> Path:
         earlier = _takes(self.path) + _takes(self.redone)
         # The log also knows attempts that left no file, whose names are already in markers.
@@ -80,7 +91,7 @@ class TakeFolder:
     def log(self, event: str, take: Path, **details: Any) -> None:
         when = datetime.now(UTC).isoformat(timespec="seconds")
         entry = {"format_version": LOG_VERSION, "when": when, "event": event, "take": take.name, **details}
-        with (self.path / "log.jsonl").open("ab+") as log:
+        with (self.path / LOG_NAME).open("ab+") as log:
             log.seek(max(log.tell() - 1, 0))
             cut_short = log.read(1) not in (b"", b"\n")
             log.write(b"\n" * cut_short + json.dumps(entry).encode() + b"\n")
@@ -90,7 +101,7 @@ class TakeFolder:
     def history(self) -> list[dict[str, Any]]:
         """The log, less any line that a power cut left unfinished."""
         entries = []
-        path = self.path / "log.jsonl"
+        path = self.path / LOG_NAME
         for line in path.read_bytes().splitlines() if path.exists() else []:
             with suppress(ValueError):
                 entries.append(json.loads(line))
@@ -105,17 +116,30 @@ def _move(take: Path, folder: Path) -> None:
     take.rename(target)
 
 
+def _subject_of(folder: Path) -> str:
+    """As it was first typed. A name that had to leave signs out does not say, but each take does."""
+    for take in folder.glob("**/*.mcap"):
+        with suppress(EdgeError):
+            if label := Recording(take).header.take:
+                return label.subject
+    return folder.name.removeprefix("subject-")
+
+
+def _folder_of(out: Path, typed: str) -> TakeFolder:
+    """The folder of that person, however their ID was spelt when it was made."""
+    subject = "".join(" " if unicodedata.category(sign) == "Zs" else sign for sign in typed).strip()
+    own = out / folder_name(subject)
+    # Its own comes first, since an earlier version may have made a folder for each spelling.
+    for other in sorted(out.glob("subject-*/"), key=lambda other: (other != own, other)):
+        if person_key(earlier := _subject_of(other)) == person_key(subject):
+            return TakeFolder(earlier, other)
+    return TakeFolder(subject, own)
+
+
 @contextmanager
 def open_folder(out: Path, subject: str) -> Iterator[TakeFolder]:
     """The subject's folder, for one session at a time."""
-    subject = subject.strip()
-    folder = TakeFolder(subject, out.absolute() / folder_name(subject))
-    for other in out.glob("subject-*"):
-        if other.name != folder.path.name and other.name.lower() == folder.path.name.lower():
-            raise UsageError(
-                f"{other} differs from --subject {subject} only in letter case. "
-                "Spell it the same to resume, or choose another ID for another person."
-            )
+    folder = _folder_of(out.absolute(), subject)
     folder.path.mkdir(0o700, parents=True, exist_ok=True)
     folder.redone.mkdir(0o700, exist_ok=True)
     try:

@@ -1,18 +1,17 @@
 """One take: the requests that record it, and the verdict on the file that they leave."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any, Protocol
 
 from edge.errors import EdgeError
 from edge.messages import Frame, ImuSample
 from edge.recording.header import TakeLabel
-from edge.recording.reader import Recording
+from edge.recording.reader import Recording, marker_text
 from edge.recording.topics import PREDICTION
-from edge.web.dashboard.routes import Request
-from edge.web.protocol.checks import Check, check_gaps, check_take
+from edge.web.protocol.checks import Check, Reading, check_gaps, check_take, read_expression
 from edge.web.protocol.folder import prompt_of
 from edge.web.protocol.script import Schedule
 
@@ -21,38 +20,46 @@ _TAIL = 0.3  # for the last frames' rows to reach the recorder
 _ABANDONED = 5  # seconds past the end, when the rig stops recording by itself
 
 
-async def record(
-    path: Path,
-    subject: str,
-    timeline: Schedule,
-    imu: bool,
-    request: Request,
-    now: Callable[[], float],
-    stop: asyncio.Event,
-) -> None:
+class Rig(Protocol):
+    """What a session needs of its rig."""
+
+    @property
+    def imu(self) -> bool: ...
+
+    @property
+    def running(self) -> bool: ...
+
+    def now(self) -> float:
+        """The time on the run's clock."""
+
+    async def request(self, command: str, **arguments: Any) -> dict[str, Any]:
+        """Send a control request. Raises EdgeError if it is refused."""
+
+
+async def record(path: Path, subject: str, timeline: Schedule, rig: Rig, stop: asyncio.Event) -> None:
     """Raises EdgeError unless the take ran to its end. No recording is left running."""
 
     async def reach(moment: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(stop.wait(), moment - now())
+            await asyncio.wait_for(stop.wait(), moment - rig.now())
         if stop.is_set():
             raise EdgeError("It was stopped before its end.")
 
     await reach(timeline.zero)
-    if imu:
-        await request("zero_imu")
+    if rig.imu:
+        await rig.request("zero_imu")
     take = TakeLabel(subject, *prompt_of(path), timeline.held, timeline.release, name=path.stem)
-    await request("record", path=str(path), take=asdict(take), until=timeline.end + _ABANDONED)
+    await rig.request("record", path=str(path), take=asdict(take), until=timeline.end + _ABANDONED)
     try:
         for marker in MARKERS:
             await reach(moment := getattr(timeline, marker))
-            await request("mark", text=f"{marker} {path.stem}", time=moment)
+            await rig.request("mark", text=f"{marker} {path.stem}", time=moment)
         await asyncio.sleep(_TAIL)
     finally:
-        await request("stop_recording")
+        await rig.request("stop_recording")
 
 
-def judge(path: Path, timeline: Schedule) -> list[Check]:
+def judge(path: Path, timeline: Schedule) -> tuple[list[Check], Reading | None]:
     """Reads what really reached the disk. A file that lacks a marker is no take at all."""
     recording = Recording(path)
     times: dict[str, list[float]] = {camera: [] for camera in recording.header.cameras}
@@ -63,9 +70,11 @@ def judge(path: Path, timeline: Schedule) -> list[Check]:
             times[message.stamp.camera].append(message.stamp.time)
         elif isinstance(message, ImuSample):
             imu.append(message)
-        elif message.command == "mark":
-            missing.discard(message.arguments["text"])
+        elif text := marker_text(message):
+            missing.discard(text)
     if missing:
         raise EdgeError("Its recording was interrupted.")
-    rows = {camera: recording.json(PREDICTION + camera) for camera in times}
-    return check_take(rows, imu, prompt_of(path).motion, timeline) + check_gaps(times, timeline)
+    rows = {camera: list(recording.json(PREDICTION + camera)) for camera in times}
+    expression, motion = prompt_of(path)
+    checks = check_take(rows, imu, motion, timeline) + check_gaps(times, timeline)
+    return checks, read_expression(rows, expression, timeline)

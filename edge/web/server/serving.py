@@ -15,6 +15,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from edge.errors import EdgeError, UsageError
+from edge.support.files import explain
 from edge.web.server.guard import ASSETS, STATIC, guard
 from edge.web.server.site import Site
 
@@ -54,10 +55,7 @@ async def read_body(request: web.Request) -> dict[str, Any]:
 
 
 def plain_words(error: EdgeError | OSError) -> str:
-    """An error as a sentence for an operator, with no error number."""
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return str(error)
+    return explain(error) if isinstance(error, OSError) else str(error)
 
 
 @web.middleware

@@ -1,81 +1,60 @@
-import { drawChart, SECONDS } from "../chart.js";
-import { $, act, capital, element, fill, onPress, shortcuts } from "../page.js";
-import { cameraTitle, paint, watchRig } from "../rig.js";
+import { cameraTitle, FaceFigure } from "../cameras.js";
+import { shown } from "../measures.js";
+import { $, address, clock, element, enable, fill, onPress, shortcuts } from "../page.js";
+import { control, watchRig } from "../rig.js";
+import { showCharts } from "./charts.js";
 
 const REFRESH_MS = 100;
-const EXPRESSIONS = {
-  neutral: "#b8c4d1",
-  happiness: "#f6c453",
-  sadness: "#5aa9ff",
-  anger: "#ff6f61",
-  fear: "#b794f6",
-  surprise: "#4fd1c5",
-  disgust: "#9bd356",
-};
-const AXES = { yaw: "#5aa9ff", pitch: "#f6c453", roll: "#f687b3" };
+const SILENCE = "No connection to the rig. The values below are old. Trying again…";
 
-let history = {};
-let recording = false;
-
-const percent = (value) => `${Math.round(100 * value)}%`;
-const degrees = (value) => `${Math.round(value)}°`;
-const shown = (value, words) => ((value ?? null) === null ? "–" : words(value));
-const lines = (colours, prefix = "") =>
-  Object.entries(colours).map(([key, colour]) => ({ key: prefix + key, colour, dashed: prefix !== "" }));
+let figures = [];
+let lastRecording = null;
 
 function startRun({ cameras, imu }) {
-  history = Object.fromEntries(cameras.map(({ name }) => [name, []]));
-  $("views").replaceChildren(
-    ...cameras.map(({ name }) =>
-      element("figure", "", element("small", "", cameraTitle(name)), element("canvas"), element("strong")),
-    ),
-  );
+  figures = cameras.map(({ name }) => new FaceFigure(name));
+  $("views").replaceChildren(...figures.map((figure) => figure.element));
   $("charted").replaceChildren(...cameras.map(({ name }) => new Option(cameraTitle(name), name)));
-  $("charted").value = "fixed" in history ? "fixed" : cameras[0].name;
+  $("charted").value = (cameras.find(({ name }) => name === "fixed") ?? cameras[0]).name;
   $("charted").hidden = cameras.length < 2;
   $("zero").hidden = $("pose-note").hidden = !imu;
 }
 
-async function showView(figure, { view, row }) {
-  const canvas = figure.querySelector("canvas");
-  if (view) await paint(canvas, view);
-  else canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
-  const answer = figure.querySelector("strong");
-  answer.style.color = EXPRESSIONS[row?.expression] ?? "";
-  fill(answer, shown(row?.expression, (name) => `${capital(name)} ${percent(row[name])}`));
+function showRecorder(tone, state, { name = "", seconds } = {}) {
+  $("recording").className = tone;
+  $("recording").title = name;
+  fill($("recording-state"), state);
+  fill($("elapsed"), seconds === undefined ? "" : clock(Math.floor(seconds)));
+  fill($("recording-name"), name);
 }
 
-function showLegend(list, colours, words) {
-  const items = Object.entries(colours).map(([key, colour]) => {
-    const item = element("li", "", words(key));
-    item.style.setProperty("--tone", colour);
-    return item;
-  });
-  fill(list, ...items);
+function showRecording({ recording, last_recording: last }) {
+  lastRecording = recording;
+  enable($("record"), !recording);
+  enable($("stop"), Boolean(recording));
+  if (recording) showRecorder("fault live", "Recording", recording);
+  else if (last) showRecorder(last.error ? "fault" : "ok", last.error ? "Ended early" : "Saved", last);
+  else showRecorder("", "Not recording");
 }
 
-function showCharts({ cameras, markers, now, imu }) {
-  for (const { name, row } of cameras) {
-    history[name] = history[name].filter(({ time }) => time > now - SECONDS - 1);
-    if (row && row.frame !== history[name].at(-1)?.frame) history[name].push(row);
-  }
-  const past = { rows: history[$("charted").value], markers, now };
-  drawChart($("probabilities"), {
-    ...past,
-    lines: lines(EXPRESSIONS),
-    ticks: [0, 0.25, 0.5, 0.75, 1],
-    label: percent,
+/** Whether the recording goes on is not known, so the page does not say. */
+function showLost() {
+  for (const id of ["record", "stop"]) enable($(id), false);
+  showRecorder("warning", "Unknown", { name: lastRecording ? `Was recording ${lastRecording.name}` : "" });
+  for (const row of $("processes").children) row.className = "";
+}
+
+function showCalibration({ cameras, health }) {
+  cameras.forEach(({ calibration, row }, index) => {
+    const { note } = figures[index];
+    const [tone, words] = row?.calibrated ? ["ok", "Calibrated"] : ["", row?.status === "ok" ? "Not calibrated" : ""];
+    note.className = `note ${calibration.waiting ? "warning" : tone}`;
+    fill(note, calibration.waiting ? "Calibrating…" : words);
   });
-  drawChart($("pose"), {
-    ...past,
-    lines: [...lines(AXES), ...lines(AXES, "imu_")],
-    ticks: [-60, -30, 0, 30, 60],
-    label: degrees,
-  });
-  const row = cameras.find(({ name }) => name === $("charted").value).row ?? {};
-  const byImu = (axis) => (imu ? ` (IMU ${shown(row[`imu_${axis}`], degrees)})` : "");
-  showLegend($("probabilities-legend"), EXPRESSIONS, capital);
-  showLegend($("pose-legend"), AXES, (axis) => `${capital(axis)} ${shown(row[axis], degrees)}${byImu(axis)}`);
+  const failed = Map.groupBy(cameras.filter(({ calibration }) => calibration.problem), ({ calibration }) => calibration.problem);
+  const where = (some) => (some.length < cameras.length ? ` in the ${some.map(({ name }) => name).join(" and ")} camera` : "");
+  fill($("calibration"), ...[...failed].map(([problem, some]) => element("p", "", `Calibration failed${where(some)}. ${problem}`)));
+  $("allow-smile").hidden = !cameras.some(({ calibration }) => calibration.smiling);
+  enable($("clear"), health.calibrated?.length > 0 || failed.size > 0);
 }
 
 function processRow([name, { state, rate, latency, drops }]) {
@@ -89,29 +68,34 @@ function processRow([name, { state, rate, latency, drops }]) {
   return element("tr", state === "running" ? "ok" : "fault", ...cells.map((text) => element("td", "", text)));
 }
 
-function showRecording(file) {
-  recording = file !== null;
-  $("record").className = recording ? "stop" : "primary";
-  fill($("record").firstChild, recording ? "Stop recording" : "Start recording");
-  Object.assign($("recording"), { hidden: !recording, title: file ?? "", textContent: "Recording" });
-}
-
-watchRig(REFRESH_MS, async (live, fresh) => {
+function show(live, fresh) {
   if (fresh) startRun(live);
-  showRecording(live.recording);
-  showCharts(live);
+  live.cameras.forEach((camera, index) => figures[index].show(camera, live.measures.classes ?? []));
+  showCalibration(live);
+  showCharts(live, fresh);
   fill($("processes"), ...Object.entries(live.health.processes ?? {}).map(processRow));
   fill($("disk"), shown(live.health.disk?.free, (bytes) => `${(bytes / 1e9).toFixed(1)} GB free`));
-  $("calibrated").hidden = !live.cameras.some(({ row }) => row?.calibrated);
-  await Promise.all(live.cameras.map((camera, index) => showView($("views").children[index], camera)));
-});
+  if (live.answering) showRecording(live);
+  else showLost();
+}
 
-const control = (command, more) => act("/api/control", { command, ...more });
-onPress($("record"), () => control(recording ? "stop_recording" : "record"));
-onPress($("calibrate"), () => control("calibrate"));
-onPress($("zero"), () => control("zero_imu"));
-$("marker").onsubmit = async (event) => {
+/** The field is emptied and left at once, so a second Enter sends nothing and the keys work again. */
+async function addMarker(event) {
   event.preventDefault();
-  if (await control("mark", { text: $("marker-text").value })) $("marker").reset();
-};
-shortcuts({ r: "record", c: "calibrate", z: "zero", m: "marker-text" });
+  const field = $("marker-text");
+  const text = field.value;
+  field.value = "";
+  field.blur();
+  if (text && !(await control("mark", { text }))) field.value ||= text;
+}
+
+$("open-recordings").href = address("/recordings");
+$("marker").onsubmit = addMarker;
+onPress($("record"), () => control("record"));
+onPress($("stop"), () => control("stop_recording"));
+onPress($("calibrate"), () => control("calibrate"));
+onPress($("allow-smile"), () => control("calibrate", { allow_smile: true }));
+onPress($("clear"), () => control("clear_calibration"));
+onPress($("zero"), () => control("zero_imu"));
+shortcuts({ r: ["record", "stop"], c: ["calibrate"], z: ["zero"], m: ["marker-text"] });
+watchRig(REFRESH_MS, SILENCE, show, showLost);

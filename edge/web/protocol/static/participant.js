@@ -3,4 +3,4 @@ import { playSession } from "./stage.js";
 
 playSession($("stage"), "/api/prompt");
 $("full-screen").onclick = () => document.documentElement.requestFullscreen();
-shortcuts({ f: "full-screen" });
+shortcuts({ f: ["full-screen"] });

@@ -35,20 +35,21 @@ function svg(tag, attributes, ...children) {
   return made;
 }
 
-/** The moment, the headline and the line below it. */
+/** The moment, the headline, what to do with the face, and what to do with the head. */
 function words(session, now) {
-  if (!session) return ["away", "One moment, please", "Waiting for the rig."];
+  if (session?.phase === "finished") return ["away", "All done", "", "Thank you for taking part."];
+  if (!session?.rig_running) return ["away", "One moment, please", "", "We will go on shortly."];
   const { phase, expression, motion, timeline } = session;
-  if (phase === "finished") return ["away", "All done", "Thank you for taking part."];
-  const { hint } = MOTIONS[motion];
-  if (phase === "ready") return ["ready", `Next: ${FACES[expression]}`, hint];
-  if (phase !== "recording" || now >= timeline.end) return ["away", "Thank you", "Relax for a moment."];
+  const [{ hint }, face] = [MOTIONS[motion], FACES[expression]];
+  const wait = `Keep your face relaxed until you see “Show ${face}”.`;
+  if (phase === "ready") return ["ready", `Next: ${face}`, `${wait} Then hold it until you see “Relax”.`, hint];
+  if (phase !== "recording" || now >= timeline.end) return ["away", "Thank you", "", "Relax for a moment."];
   if (now < timeline.start) {
-    return ["countdown", String(Math.ceil(timeline.start - now)), "Look straight ahead and keep still."];
+    return ["countdown", String(Math.ceil(timeline.start - now)), wait, "Look straight ahead and keep still."];
   }
-  if (now < timeline.cue) return ["rest", "Relaxed face", hint];
-  if (now < timeline.release) return ["hold", `Show ${FACES[expression]}`, hint];
-  return ["rest", "Relax your face", hint];
+  if (now < timeline.cue) return ["rest", "Relaxed face", "Wait for the cue.", hint];
+  if (now < timeline.release) return ["hold", `Show ${face}`, "Hold it until you see “Relax”.", hint];
+  return ["rest", "Relax your face", "", hint];
 }
 
 /** From -1 to 1, in whole swings that start and end in the middle. */
@@ -60,14 +61,14 @@ function swing({ start, end }, now) {
 
 /** Plays the session from `path` on `stage`, and hands each answer (null for none) to `show`. */
 export function playSession(stage, path, show = () => {}) {
-  const [headline, hint] = [element("p", "headline"), element("p", "hint")];
+  const [headline, cue, hint] = [element("h1", "headline"), element("p", "cue"), element("p", "hint")];
   const track = svg("line", { class: "path" });
   const dot = svg("circle", { class: "dot", r: 3.5 });
   // It has no mouth, so that it suggests no expression.
   const eyes = [-6, 6].map((cx) => svg("circle", { class: "dot", cx, cy: -3, r: 1.7 }));
   const head = svg("g", { class: "head" }, svg("ellipse", { rx: 15, ry: 19 }), ...eyes, svg("path", { d: "M0 1v5" }));
   const target = svg("g", { class: "target" }, dot, head);
-  stage.append(headline, svg("svg", { viewBox: "-75 -31 150 62" }, track, target), hint);
+  stage.append(headline, cue, svg("svg", { viewBox: "-75 -31 150 62", "aria-hidden": true }, track, target), hint);
 
   let session = null;
   let clocks = [];
@@ -76,10 +77,11 @@ export function playSession(stage, path, show = () => {}) {
   function draw() {
     const best = clocks.reduce((a, b) => (b.trip < a.trip ? b : a), { trip: Infinity, offset: 0 });
     const now = performance.now() / 1000 + best.offset;
-    const [moment, title, line] = words(session, now);
+    const [moment, title, forFace, forHead] = words(session, now);
     stage.dataset.moment = moment;
     fill(headline, title);
-    fill(hint, line);
+    fill(cue, forFace);
+    fill(hint, forHead);
     if (moment === "away") return;
     const motion = MOTIONS[session.motion];
     const [across, up, degrees] = motion.swing;

@@ -1,46 +1,66 @@
-// Lines over the last seconds. An empty value or a silence leaves a gap.
+// Lines over a span of time. An empty value or a silence leaves a gap.
 
-export const SECONDS = 20;
-const GAP_SECONDS = 1.5;
-const MARGIN = { left: 42, right: 6, top: 8, bottom: 20 };
+export const AXIS_WIDTH = 44;
+export const INK = { grid: "#2b3845", soft: "#a0afbf", text: "#e9eef4", accent: "#4fd1c5", warning: "#f6c453" };
+const PADDING = 8;
+const TIME_AXIS_HEIGHT = 14;
 
-/** `lines` are {key, colour, dashed} into `rows`; `ticks` span the axis, and `label` words one. */
-export function drawChart(canvas, { rows, markers, now, lines, ticks, label }) {
+/** Clears the canvas at its size on the screen, and gives a pen that draws in CSS pixels. */
+export function freshPen(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
-  const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
-  const x = (time) => right - ((now - time) / SECONDS) * (right - left);
+  Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle", lineJoin: "round" });
+  return { pen, width, height };
+}
+
+/** Where a time lies on a canvas of that width. */
+export const timeScale = ([start, end], width) => (time) =>
+  AXIS_WIDTH + ((time - start) / (end - start)) * (width - AXIS_WIDTH);
+
+/**
+ * `lines` are {key, colour, dashed}, and `valuesOf(key)` gives a line's value at each of `times`.
+ * Points more than `gap` seconds apart are not joined. `ticks` span the axis, and `label` words one.
+ * `timeLabels` and `markers` are pairs of a time and a text.
+ */
+export function drawChart(canvas, { span, times, valuesOf, gap, lines, ticks, label, timeLabels = [], markers = [] }) {
+  const { pen, width, height } = freshPen(canvas);
+  const [top, bottom] = [PADDING, height - PADDING - (timeLabels.length ? TIME_AXIS_HEIGHT : 0)];
+  const x = timeScale(span, width);
   const y = (value) => bottom - ((value - ticks[0]) / (ticks.at(-1) - ticks[0])) * (bottom - top);
 
-  Object.assign(pen, { font: "12px system-ui, sans-serif", textAlign: "right", textBaseline: "middle" });
+  pen.textAlign = "right";
   for (const tick of ticks) {
-    pen.fillStyle = "#2b3845";
-    pen.fillRect(left, Math.round(y(tick)), right - left, 1);
-    pen.fillStyle = "#a0afbf";
-    pen.fillText(label(tick), left - 6, y(tick));
+    pen.fillStyle = INK.grid;
+    pen.fillRect(AXIS_WIDTH, Math.round(y(tick)), width, 1);
+    pen.fillStyle = INK.soft;
+    pen.fillText(label(tick), AXIS_WIDTH - 6, y(tick));
   }
-  for (let ago = 0; ago < SECONDS; ago += 5) pen.fillText(ago ? `−${ago} s` : "now", x(now - ago), height - 7);
+  for (const [time, text] of timeLabels) pen.fillText(text, x(time), height - 7);
 
-  pen.rect(left, 0, right - left, bottom + 2);
+  pen.rect(AXIS_WIDTH, 0, width, bottom + 2);
   pen.clip();
-  Object.assign(pen, { lineWidth: 2, lineJoin: "round" });
+  markers.forEach(([time, text], index) => {
+    pen.fillStyle = INK.soft;
+    pen.fillRect(x(time), top, 1, bottom - top);
+    pen.fillStyle = INK.text;
+    pen.fillText(text.slice(0, 24), x(time) - 5, top + 14 + 15 * (index % 4));
+  });
+  Object.assign(pen, { lineWidth: 2, lineCap: "round" });
   for (const { key, colour, dashed } of lines) {
     pen.strokeStyle = colour;
-    pen.setLineDash(dashed ? [4, 5] : []);
+    pen.setLineDash(dashed ? [3, 6] : []);
     pen.beginPath();
     let drawn = -Infinity;
-    for (const row of rows) {
-      const value = row[key] ?? null;
-      if (value !== null) pen[row.time - drawn < GAP_SECONDS ? "lineTo" : "moveTo"](x(row.time), y(value));
-      drawn = value === null ? -Infinity : row.time;
-    }
+    valuesOf(key).forEach((value, index) => {
+      const time = times[index];
+      if (value !== null) {
+        if (time - drawn > gap) pen.moveTo(x(time) - 0.1, y(value)); // a lone value is a dot
+        pen.lineTo(x(time), y(value));
+      }
+      drawn = value === null ? -Infinity : time;
+    });
     pen.stroke();
   }
-  pen.fillStyle = "#e9eef4";
-  markers.forEach(({ time, text }, index) => {
-    pen.fillRect(x(time), top, 1, bottom - top);
-    pen.fillText(text.slice(0, 24), x(time) - 5, top + 22 + 15 * (index % 4));
-  });
 }

@@ -1,0 +1,1 @@
+"""The player, which shows a video or recording with its results."""
