@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 import typer
 
+import edge
 from edge.cli import app
 from edge.simulation.rig import simulated_bench, simulated_rig
 from tests.conftest import ROOT
@@ -90,6 +91,10 @@ def test_a_reader_can_follow_the_page(page, inputs, home, camera, monkeypatch):
 def test_every_exception_is_still_in_the_manual():
     texts = [text for page in PAGES for text in commands(page) + snippets(page)]
     assert [start for start in NOT_RUN | RUN_ELSEWHERE if not any(t.startswith(start) for t in texts)] == []
+
+
+def test_the_citation_is_of_this_version():
+    assert f"\nversion: {edge.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
 def flags_of(program, words):

@@ -8,6 +8,7 @@ import cv2
 from edge.model import weights
 from edge.recording.header import TakeLabel
 from tests.conftest import ROOT
+from tests.support.manual import blocks
 from tests.support.media import gliding, jpeg, session, write_recording, write_video
 from tests.support.study_takes import HELD, film, picture, write_take
 
@@ -22,6 +23,10 @@ def write_inputs(folder, portrait):
         cv2.imwrite(folder / name, frames[0])
     messages = session([jpeg(frame) for frame in frames], start=0.0, marks=[(0.05, "trial")])
     write_recording(folder / "session.mcap", messages)
+
+    for person in range(2):
+        write_video(folder / f"videos/P0{person + 1}.mp4", [picture(portrait, person)] * 12, rate=1)
+    (folder / "trials.csv").write_text(*blocks("docs/trials.md", "csv"))
 
     # The shipped weights know actor09, and not the other two.
     people = enumerate(("actor09", "actor13", "actor14"))

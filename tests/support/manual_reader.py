@@ -20,7 +20,7 @@ from tests.conftest import EDGE, ROOT
 from tests.support.in_process import edge_here
 from tests.support.live import ANY_PORTS, started, until
 
-_OUTPUTS = ("--out", "--overlay", "--record")
+_OUTPUTS = ("--out", "--overlay", "--record", "--plot")
 _ANY_ADDRESS = ("--dashboard-address", "127.0.0.1:0")
 _ONE_SMALL_TAKE = "--subjects actor10 --expressions anger --motions yaw --size 240x240 --seconds 1 --jobs 1"
 # The reader's program, on the test's rig instead of the default addresses.
@@ -112,7 +112,13 @@ class Reader(ExitStack):
             assert re.search(r"^ok +models", report, re.MULTILINE)
             assert "--config" not in words or "320x240" in report
         else:
-            added = {"evaluate": self._study, "train": self._study, "simulate": _ONE_SMALL_TAKE.split()}
+            one_process = ("--jobs", 1)  # starting workers would take longer than these inputs do
+            added = {
+                "analyze": one_process,
+                "evaluate": self._study,
+                "train": self._study,
+                "simulate": _ONE_SMALL_TAKE.split(),
+            }
             edge_here(name, *words, *added.get(name, ()))
 
     def _live(self, name, *words):

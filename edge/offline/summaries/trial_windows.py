@@ -10,6 +10,7 @@ from edge.offline.summaries.columns import Column
 from edge.offline.summaries.summary import Summary
 from edge.offline.summaries.windows import Epochs, Window
 from edge.offline.trials.logs import Aliases, TrialLogs, listed
+from edge.support.people import Spellings
 
 
 class TrialWindows:
@@ -17,6 +18,7 @@ class TrialWindows:
 
     def __init__(self, logs: TrialLogs, own: Mapping[str, Column], epochs: Epochs) -> None:
         self.logs, self._epochs = logs, epochs
+        self._spellings = Spellings()
         # The summary has these already, and the log's duration too unless the window is another.
         repeated = {"source", "onset"} if logs.form.onset_column.casefold() == "onset" else {"source"}
         if logs.form.duration_column.casefold() == "duration" and not (
@@ -52,7 +54,7 @@ class TrialWindows:
         for number, trial in enumerate(trials, 1):
             values = self.logs.values(log, trial)
             labels = {new: values.get(old) for old, new in self.names.items()}
-            labels["participant"] = trial.columns.get(log.participant_column or "")
+            labels["participant"] = self._spellings.of(trial.columns.get(log.participant_column or "", ""))
             if not log.find_column("trial"):
                 labels["trial"] = self.columns["trial"][0](number)
             onset = trial.onset - summary.clocks.get(clock, 0)
