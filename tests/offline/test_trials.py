@@ -174,6 +174,12 @@ def test_each_programs_log_gives_the_same_table(kind, study, tmp_path):
         ("onset,duration\n0.1,1", "--baseline -1,0", 0, "have a baseline that is not wholly inside"),
         ("onset,duration\n1,1\n1,1", "", 0, "repeat an earlier one: 2 (line 3"),
         ("onset,duration,x\n1,1,\n,,rest", "", 0, "has no onset on line 3"),
+        (
+            "onset,duration,kind\n1,1,Sad\n2,0.5,sad.",
+            "",
+            0,
+            "has 'Sad' and 'sad.'. Are they meant to differ?",
+        ),
         ("source,onset,duration\nP01,1,1\nP1,1,1", "", 0, "No input matches 'P1'"),
         ("source,onset,duration\nP010.mkv,1,1", "", 1, "videos/P01.mkv has no trials"),
         ("source,onset,duration\nP01,1,1\n,2,1", "", 1, "has no source on line 3"),
@@ -194,8 +200,8 @@ def test_a_folder_of_logs_with_columns_that_we_use_too(study, tmp_path):
     (tmp_path / "P01_faces_2027-01-05.csv").write_text(
         "participant,Trial,onset,duration,face\n007,5,1,1,=sad"
     )
-    (tmp_path / "P02.tsv").write_text("onset\tduration\tkey\n1\t0.5\tnone")
-    (tmp_path / "P04.tsv").write_text("onset\tduration\n1\t1")
+    (tmp_path / "P02.tsv").write_text("Onset\tDuration\tkey\n1\t0.5\tnone")
+    (tmp_path / "P04.tsv").write_text("onset\tduration\tKey\n1\t1")
     (tmp_path / "notes.txt").write_text("Nothing went wrong.")
     done = edge_here("summarize", "results", "--events", tmp_path, "--window", "0,1", code=1, cwd=study)
     names = ("participant", "trial", "log_face", "face", "key", "log_duration", "duration")

@@ -64,7 +64,7 @@ class Job:
                 if keep:
                     keep({name: row.get(name) for name in self._columns})
             if self._trials:
-                self._trials.logs.name_what_is_left_out(progress.say)
+                self._trials.logs.name_doubts(progress.say)
             if not has_faces:
                 progress.raise_if_all_failed()
             if self._courses and draft and not self._courses.save(draft):

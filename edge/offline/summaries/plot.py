@@ -61,7 +61,8 @@ def _group_column(typed: str, by: str, trials: TrialWindows | None) -> str:
     folded = {name.casefold(): column for name, column in columns.items()}
     if not (column := columns.get(typed) or folded.get(typed.casefold())):
         raise UsageError(unknown("--group", typed, columns))
-    if trials and (count := len(trials.values_in(column))) > _MOST_GROUPS:
+    logged = [old for old, new in trials.names.items() if new == column] if trials else []
+    if trials and logged and (count := len(trials.logs.distinct(logged[0]))) > _MOST_GROUPS:
         raise UsageError(f"--group {typed} has {count} values, and a figure can show {_MOST_GROUPS}.")
     return column
 

@@ -39,12 +39,6 @@ class TrialWindows:
         durations = (trial.duration for log in self.logs.logs for trial in log.trials)
         return median([seconds for seconds in durations if seconds and math.isfinite(seconds)] or [0.0])
 
-    def values_in(self, column: str) -> set[str]:
-        names = [old for old, new in self.names.items() if new == column]
-        return {
-            trial.columns.get(name, "") for log in self.logs.logs for trial in log.trials for name in names
-        }
-
     def of(self, summary: Summary, name: str, known: Aliases, say: Callable[[str], None]) -> list[Window]:
         log, trials = self.logs.trials_of(name, known)
         clock = self.logs.form.clock

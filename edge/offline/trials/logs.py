@@ -1,7 +1,8 @@
 """The trials of a study: one log, or a folder of logs, shared out among the inputs."""
 
 import re
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from edge.offline.trials.log_file import LogFile, LogFormat, Trial
 from edge.offline.trials.names import best_matches
 from edge.rows.metadata import is_summary
 from edge.rows.tables import Table, is_blank
+from edge.support.people import Spellings, person_key
 
 _SUFFIXES = (".csv", ".tsv", ".txt")
 _IS_A_CODE = re.compile(r"0\d+|\d{16,}")  # 007 must keep its zeros, and a long ID its digits
@@ -51,7 +53,8 @@ class TrialLogs:
         for log in self.logs:
             named = _by_source(log) if log.path == path else {str(log.path.relative_to(path)): log.trials}
             self._by_name |= {name: (log, trials) for name, trials in named.items()}
-        self.types = _column_types(self.logs)
+        self._usual_names = _usual_names(self.logs)
+        self.types = _column_types(self.logs, self._usual_names)
         self._used: set[str] = set()
         self._matched_among: set[str] = set()
         self._names_of: dict[str, list[str]] = {}
@@ -86,13 +89,26 @@ class TrialLogs:
 
     def values(self, log: LogFile, trial: Trial) -> Row:
         """The trial's cells in their columns' types."""
-        return {name: _value(log.table, cell, self.types[name]) for name, cell in trial.columns.items()}
+        cells = {self._usual_names[name]: cell for name, cell in trial.columns.items()}
+        return {name: _value(log.table, cell, self.types[name]) for name, cell in cells.items()}
 
-    def name_what_is_left_out(self, say: Callable[[str], None]) -> None:
+    def distinct(self, column: str) -> set[str]:
+        """What is written in a column of any of the logs."""
+        names = [name for name, usual in self._usual_names.items() if usual == column]
+        cells = {trial.columns.get(name) for log in self.logs for trial in log.trials for name in names}
+        return {unicodedata.normalize("NFC", cell) for cell in cells if cell}
+
+    def name_doubts(self, say: Callable[[str], None]) -> None:
         """Call it after the last `trials_of`."""
         for log in self.logs:
             if log.skipped:
                 say(f"{log.path} has no onset on line {listed(log.skipped)}, so no trial is made of it.")
+        for column in (name for name, kind in self.types.items() if kind is str):
+            alike = defaultdict(list)
+            for text in sorted(self.distinct(column)):
+                alike[person_key(text).rstrip(".")].append(repr(text))
+            if twins := [" and ".join(texts) for texts in alike.values() if len(texts) > 1]:
+                say(f"The column {column} of {self.path} has {listed(twins)}. Are they meant to differ?")
         if unused := [name for name in self._by_name if name not in self._used]:
             say(f"No input matches {listed(map(repr, unused))} in {self.path}, so those trials are left out.")
 
@@ -123,12 +139,24 @@ def _by_source(log: LogFile) -> dict[str, list[Trial]]:
     return named
 
 
-def _column_types(logs: Sequence[LogFile]) -> dict[str, type]:
+def _usual_names(logs: Sequence[LogFile]) -> dict[str, str]:
+    """`Condition` in one log is `condition` in another, unless some log has both."""
+    usual: dict[str, str] = {}
+    spellings = Spellings()
+    for log in logs:
+        usual |= {name: spellings.of(name) for name in log.table.columns if name not in usual}
+    for log in logs:
+        uses = Counter(usual[name] for name in log.table.columns)
+        usual |= {name: name for name in log.table.columns if uses[usual[name]] > 1}
+    return usual
+
+
+def _column_types(logs: Sequence[LogFile], usual_names: Mapping[str, str]) -> dict[str, type]:
     kinds: dict[str, set[type]] = defaultdict(set)
     for log in logs:
         for name in log.table.columns:
             cells = {trial.columns[name] for trial in log.trials}
-            kinds[name] |= {_cell_type(log.table, cell) for cell in cells if not is_blank(cell)}
+            kinds[usual_names[name]] |= {_cell_type(log.table, cell) for cell in cells if not is_blank(cell)}
     return {
         name: next((kind for kind in (str, float, int) if kind in seen), str) for name, seen in kinds.items()
     }
@@ -144,5 +172,6 @@ def _cell_type(table: Table, cell: str) -> type:
 
 def _value(table: Table, cell: str, kind: type) -> object:
     if kind is str:
-        return None if cell in ("", "n/a") else cell  # "none" may well be a condition
+        # Only BIDS's word for null: "none" may well be a condition.
+        return None if cell in ("", "n/a") else unicodedata.normalize("NFC", cell)
     return None if is_blank(cell) else kind(table.number(cell))
