@@ -22,14 +22,14 @@ def subscribe(
         list[str] | None,
         Option(metavar="NAME", help="prediction, prediction/CAMERA, imu, marker, health or end. Repeatable."),
     ] = None,
-    latest: Annotated[bool, Option("--latest", help="When behind, skip to the newest rows.")] = False,
+    latest: Annotated[bool, Option("--latest", help="When behind, skip to the newest frame.")] = False,
     count: Annotated[int | None, Option(metavar="N", min=1, help="Stop after N messages.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write to .csv, .jsonl or .parquet.")] = None,
     keys: Annotated[Path | None, Option(metavar="DIR", help="This machine's keys, from `edge keys`.")] = None,
     force: Force = False,
 ) -> None:
     """Print a running rig's predictions as JSON Lines, until its file has finished or Ctrl-C."""
-    from edge.cli.printing import print_bodies, write_table
+    from edge.cli.printing import print_lines, write_lines, write_table
     from edge.client.subscription import messages
     from edge.rows.writers import check_output
 
@@ -42,7 +42,7 @@ def subscribe(
     bodies = ({"topic": name, **body} if len(kinds) > 1 else body for name, body in islice(stream, count))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        if out and is_table:
-            write_table(bodies, out, force)
+        if out:
+            (write_table if is_table else write_lines)(bodies, out, force)
         else:
-            print_bodies(bodies, out, fresh=latest and topics != ["marker"] and len(kinds) == 1)
+            print_lines(bodies, fresh=latest and topics != ["marker"] and len(kinds) == 1)

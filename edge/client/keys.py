@@ -12,6 +12,7 @@ from pathlib import Path
 import zmq
 
 from edge.errors import EdgeError, UsageError
+from edge.support.regular_files import require_regular
 
 _OWN_CLIENT = "this-machine"
 
@@ -58,6 +59,8 @@ def _create_pair(folder: Path, name: str) -> None:
 def _load(path: Path, secret: bool = False) -> bytes:
     from zmq.auth.certs import load_certificate
 
+    if path.exists():
+        require_regular(path)
     try:
         key = load_certificate(path)[secret]
         zmq.curve_public(key or b"")

@@ -1,6 +1,7 @@
 """Reads a rig's public stream."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,16 @@ TOPICS = ("prediction", "imu", "marker", "health", "end")
 SILENCE = 3.0  # A living rig sends its health each second.
 
 
+def frame_of(body: dict[str, Any]) -> object:
+    """Equal for the rows of one frame, and for nothing else. `faces` cannot say when a frame is whole."""
+    return (body.get("camera"), body["frame"], body.get("time")) if "frame" in body else object()
+
+
 class Subscription:
     """Connects at once, and again whenever the rig returns. Iterating gives (topic, body).
 
     It ends when a file has finished. `notice` is told when the rig falls silent, stops or has a problem.
-    With `latest`, a reader that falls behind gets each face's newest row, and not those in between.
+    With `latest`, a reader that falls behind skips to each camera's newest frame, and gets all its rows.
     """
 
     def __init__(
@@ -38,7 +44,9 @@ class Subscription:
                 raise UsageError(unknown("topic", topic, (*TOPICS, "prediction/CAMERA")))
         self._endpoint, self._topics, self._keys = endpoint, tuple(topics), keys
         self._latest, self._timeout, self._notice = latest, timeout, notice
-        self._pending: dict[tuple[str, Any], dict[str, Any]] = {}
+        self._due: deque[Message] = deque()
+        self._newest: dict[str, list[Message]] = {}  # by topic: what a newer message may still replace
+        self._begun: dict[str, object] = {}  # by topic: the frame whose rows are being handed over
         self._told: list[str] = []
         self._finished: dict[str, Any] | None = None
         self._socket = self._open()
@@ -51,15 +59,18 @@ class Subscription:
 
     def __iter__(self) -> Iterator[Message]:
         try:
-            while self._pending or self._finished is None:
-                if not self._pending:
+            while self._due or self._newest or self._finished is None:
+                if not (self._due or self._newest):
                     self._wait()
                     self._take()
                 if self._latest:
                     self._catch_up()
-                if self._pending:
-                    key = next(iter(self._pending))
-                    yield key[0], self._pending.pop(key)
+                if self._newest and not self._due:
+                    topic = next(iter(self._newest))
+                    self._due += self._newest.pop(topic)
+                    self._begun[topic] = frame_of(self._due[0][1])
+                if self._due:
+                    yield self._due.popleft()
         finally:
             self._socket.close()
         if error := self._finished.get("error"):
@@ -94,14 +105,17 @@ class Subscription:
         elif topic == "end":
             self._tell([f"The rig has {body.get('reason')}. Waiting for it to return."])
         if any(topic == wanted or topic.startswith(f"{wanted}/") for wanted in self._topics):
-            # A marker is an event, so a newer one never takes its place.
-            key = (topic, object() if topic == "marker" else body.get("face"))
-            self._pending[key] = body
-            self._pending = {
-                (other, face): row
-                for (other, face), row in self._pending.items()
-                if other != topic or row.get("frame") == body.get("frame")
-            }
+            self._queue(topic, body)
+
+    def _queue(self, topic: str, body: dict[str, Any]) -> None:
+        frame, waiting = frame_of(body), self._newest.get(topic)
+        # A marker is an event, so a newer one never takes its place.
+        if topic == "marker" or frame == self._begun.get(topic):
+            self._due.append((topic, body))
+        elif waiting and frame == frame_of(waiting[0][1]):
+            waiting.append((topic, body))
+        else:
+            self._newest[topic] = [(topic, body)]
 
     def _tell(self, notices: list[str]) -> None:
         for notice in notices:
@@ -127,6 +141,6 @@ def subscribe(
 ) -> Iterator[Row]:
     """Yield a running rig's rows until its file has finished, waiting for a rig that stops to return.
 
-    With `latest`, skip to the newest rows. With a `timeout`, raise EdgeError after so many silent seconds.
+    With `latest`, skip to the newest frame. With a `timeout`, raise EdgeError after so many silent seconds.
     """
     return (body for _, body in messages(endpoint, (topic,), latest=latest, keys=keys, timeout=timeout))

@@ -10,7 +10,8 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
+from itertools import count, groupby, islice, product
+from operator import itemgetter
 
 import msgpack
 import pytest
@@ -38,6 +39,7 @@ from edge.settings import Settings
 from edge.transport.links import private_folder
 from edge.transport.topics import Result
 from tests.conftest import EDGE
+from tests.support.in_process import edge_here
 from tests.support.live import ANY_PORT, started, until
 
 
@@ -50,13 +52,16 @@ def public_sockets(publish=ANY_PORT, folder=None):
 
 
 @contextmanager
-def streaming(sockets):
-    """Publishes rows at 200 a second, and yields the list of the frame numbers sent."""
+def streaming(sockets, cameras=("main",), faces=1):
+    """Publishes frames at 200 a second, and yields the list of the frame numbers sent."""
     sent, stop = [], threading.Event()
 
     def publish():
         for frame in count():
-            sockets.publish("prediction/main", {"frame": frame, "face": 0})
+            for camera, face in product(cameras, range(faces)):
+                sockets.publish(
+                    f"prediction/{camera}", {"camera": camera, "frame": frame, "faces": 5, "face": face}
+                )
             sent.append(frame)
             if stop.wait(0.005):
                 return
@@ -116,6 +121,36 @@ def test_a_slow_reader_with_latest_gets_the_newest_row_and_a_fast_one_loses_none
                     frames.append(next(fast)["frame"])
                 assert read()["frame"] > stale
     assert frames == list(range(frames[0], frames[-1] + 1))
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_with_latest_a_slow_reader_gets_whole_frames_of_every_camera(piped):
+    """Each frame has three of the five faces seen, as when --faces cuts."""
+    with public_sockets() as sockets, streaming(sockets, ("helmet", "fixed"), faces=3), ExitStack() as stack:
+        rows = edge.subscribe(sockets.publishes_on, latest=True)
+        if piped:
+            command = (*EDGE, "subscribe", sockets.publishes_on, "--latest")
+            rows = map(
+                json.loads, stack.enter_context(started(*command, stdout=subprocess.PIPE, bufsize=0)).stdout
+            )
+        read = [time.sleep(0.02) or row for row in islice(rows, 45)]
+    frames = [
+        (key, [row["face"] for row in group]) for key, group in groupby(read, itemgetter("camera", "frame"))
+    ]
+    assert [faces for _, faces in frames[1:-1]] == [[0, 1, 2]] * (
+        len(frames) - 2
+    )  # The first may have begun.
+    for camera in ("helmet", "fixed"):
+        numbers = [number for (name, number), _ in frames if name == camera]
+        assert len(numbers) >= 5
+        assert numbers[-1] - numbers[0] > len(numbers)
+
+
+@pytest.mark.parametrize("name", ["keep.jsonl", "keep.csv"])
+def test_a_subscriber_that_fails_to_start_keeps_the_earlier_file(name, tmp_path):
+    (tmp_path / name).write_text("kept")
+    edge_here("subscribe", "--keys", tmp_path / "absent", "--out", tmp_path / name, "--force", code=2)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
 
 
 def test_a_subscriber_outlasts_a_stop_a_silence_and_an_oversize_message(monkeypatch):
