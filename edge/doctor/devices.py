@@ -136,7 +136,7 @@ def try_imu(settings: ImuSettings) -> Finding:
     except DeviceLost as error:
         return Finding("FAIL", "imu", str(error))
     rate = (len(times) - 1) / (times[-1] - times[0])
-    fix = None
+    fix = imu.warning
     if rate < _LEAST_IMU_RATE:
         fix = "That is too slow to follow a head. Press its reset button, or raise the rate in its own menu."
     elif abs(imu.orientation.nose_elevation()) > _STEEPEST_FORWARD:

@@ -1,9 +1,10 @@
 """Whether this machine has the models, the disk, the cooling and the speed."""
 
+import math
 import shutil
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from edge.doctor.finding import Finding, judged
@@ -21,6 +22,11 @@ _EARLIER = 16
 _WARM_UP, _TIMED = 5, 30
 # The rest goes to moving frames between processes, and to recording them.
 _USABLE_SHARE = 0.7
+_USUAL_SIZES = ((1920, 1080), (1280, 720), (640, 480))
+_USUAL_RATES = (60, 30, 25, 20, 15, 10, 5)
+_SPARE = 1.15  # A recommendation leaves this much room, so that it passes when it is measured again.
+
+type Size = tuple[int, int]
 
 
 def check_models(settings: Settings) -> Finding:
@@ -64,7 +70,7 @@ def check_throttling() -> Finding:
     return Finding("ok", "throttling", "None since the Pi booted.")
 
 
-def frame_seconds(settings: Settings, size: tuple[int, int]) -> float:
+def frame_seconds(settings: Settings, size: Size) -> float:
     """CPU time from a JPEG of this size, holding one face, to its row."""
     import cv2
     from skimage import data
@@ -85,9 +91,27 @@ def frame_seconds(settings: Settings, size: tuple[int, int]) -> float:
     return (time.process_time() - started) / _TIMED
 
 
-def judge_speed(seconds: float, rates: Sequence[float], cores: int) -> Finding:
+def check_speed(cost: Callable[[Size], float], size: Size, rates: Sequence[float], cores: int) -> Finding:
+    """`cost` gives the seconds that a frame of some size takes. `rates` has each camera's."""
+    seconds, fps = cost(size), sum(rates)
+    text = f"{seconds * 1000:.1f} ms a frame, so {fps:.0f} fps take {seconds * fps:.2f} of {cores} cores."
+    if _holds(seconds, rates, cores):
+        return Finding("ok", "speed", f"{text} It can hold {size[0]}x{size[1]} at {max(rates):g} fps.")
+    smaller = [usual for usual in _USUAL_SIZES if math.prod(usual) < math.prod(size)]
+    costs = {size: seconds} | {usual: cost(usual) for usual in smaller}
+    # The rate matters more than the size, since a blink lasts a few frames and a face needs few pixels.
+    for rate in (max(rates), *(rate for rate in _USUAL_RATES if rate < max(rates))):
+        for (width, height), each in costs.items():
+            if _holds(each * _SPARE, [min(rate, asked) for asked in rates], cores):
+                choice = f"width = {width}, height = {height} and fps = {rate:g}"
+                return judged(
+                    "speed", text, f"Frames will be skipped. This machine can hold {choice} (rig.toml)."
+                )
+    return judged(
+        "speed", text, "Frames will be skipped at any usual size and rate. Record now, and analyse later."
+    )
+
+
+def _holds(seconds: float, rates: Sequence[float], cores: int) -> bool:
     """One camera's frames pass through one process, so it cannot use more than a core."""
-    needed = seconds * sum(rates)
-    text = f"{seconds * 1000:.1f} ms a frame, so {sum(rates):.0f} fps take {needed:.2f} of {cores} cores."
-    slow = seconds * max(rates) > 1 or needed > _USABLE_SHARE * cores
-    return judged("speed", text, "Frames will be skipped. Choose a smaller size or lower `fps`." * slow)
+    return seconds * max(rates) <= 1 and seconds * sum(rates) <= _USABLE_SHARE * cores

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from edge.capture.rig import CAMERAS, CameraSettings, Rig, camera_source, load_rig
@@ -50,8 +51,8 @@ def examine(
     yield machine.check_throttling()
     if models.verdict == "ok":
         sizes = [d.size for d in deliveries if all(d.size)] or [camera.size for camera in cameras]
-        seconds = machine.frame_seconds(settings, max(sizes, key=math.prod))
-        yield machine.judge_speed(seconds, rates, os.cpu_count() or 1)
+        cost = partial(machine.frame_seconds, settings)
+        yield machine.check_speed(cost, max(sizes, key=math.prod), rates, os.process_cpu_count() or 1)
 
 
 def _rig(source: str | None, config: Path | None) -> Rig | None:

@@ -106,7 +106,22 @@ def test_the_disk_must_hold_a_session(tmp_path):
     [(0.02, [30, 30], 4, "ok"), (0.02, [30, 30], 1, "FAIL"), (0.04, [30], 8, "FAIL")],
 )
 def test_speed_is_judged_for_each_camera_and_for_all(seconds, rates, cores, verdict):
-    assert machine.judge_speed(seconds, rates, cores).verdict == verdict
+    assert machine.check_speed(lambda _: seconds, (1920, 1080), rates, cores).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("fixed", "advice"),
+    [
+        (0.005, "width = 1280, height = 720 and fps = 30"),
+        (0.03, "width = 640, height = 480 and fps = 25"),
+        (0.5, "at any usual size"),
+    ],
+)
+def test_a_slow_machine_is_told_a_size_and_rate_that_it_can_hold(fixed, advice):
+    def cost(size):
+        return fixed + size[0] * size[1] * 1.4e-8
+
+    assert advice in machine.check_speed(cost, (1920, 1080), [30, 30], 4).text
 
 
 def test_the_command_reports_every_check_and_fails_for_a_missing_device(edge_command, tmp_path):
