@@ -159,16 +159,6 @@ class RecordingFiles:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-def add_markers(path: Path, marks: list[Control]) -> None:
-    """Store, in a part of their own, those that a recording without a recorder still lacks."""
-    recording = Recording(path)
-    stored = recording.markers()
-    if missing := [mark for mark in marks if (mark.time, mark.arguments["text"]) not in stored]:
-        with RecordingWriter(path, recording.header, resume=True) as writer:
-            for mark in missing:
-                writer.write(mark)
-
-
 def _paths(recording: _OpenRecording) -> tuple[str, ...]:
     return tuple(map(str, recording.writer.paths))
 

@@ -274,13 +274,19 @@ def test_a_recording_with_a_deadline_ends_by_itself(run, tmp_path):
 
 
 @pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs prlimit")
-def test_at_a_size_limit_it_goes_on_in_parts_and_with_no_room_at_all_it_ends_and_says_so(run, tmp_path):
+def test_at_a_size_limit_it_goes_on_in_parts_and_with_no_room_at_all_it_ends_and_says_so(
+    run, folder, tmp_path
+):
     recorder = psutil.Process(run.health_of("recorder")["pid"])
     recorder.rlimit(psutil.RLIMIT_FSIZE, (300_000, psutil.RLIM_INFINITY))
     request(run.info.control, "record", path=tmp_path / "full.mcap")
     run.until((tmp_path / "full.4.mcap").exists)
-    recorder.rlimit(psutil.RLIMIT_FSIZE, (100, psutil.RLIM_INFINITY))
+    with _flag(folder / "stalled"):  # so that the marker is accepted, and then finds no room
+        run.next("health", lambda health: any("waits in memory" in text for text in health["problems"]))
+        recorder.rlimit(psutil.RLIMIT_FSIZE, (100, psutil.RLIM_INFINITY))
+        markers = [_mark(run, "no room")]
     health = run.next("health", lambda health: any("ended early" in text for text in health["problems"]))
+    run.until(lambda: Recording(tmp_path / "full.mcap").markers() == markers)
     assert health["recording"] is None
     run.fresh_row("fixed")
     recorder.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))

@@ -5,14 +5,22 @@ import re
 import subprocess
 import sys
 import tempfile
+from types import SimpleNamespace
 
 import av
+import cv2
 import numpy as np
 import pytest
 
 import edge
+from edge.model.classifier import Recipe, save_model
+from edge.pipeline import read_calibration, resting_features
+from edge.recording.reader import Recording
+from edge.rows.columns import classes_in
+from edge.settings import Settings
 from tests.conftest import EDGE, ROOT
 from tests.support.live import ANY_PORT, ANY_PORTS, json_lines, started
+from tests.support.media import write_video
 
 FRAMES = 40
 
@@ -76,6 +84,45 @@ def test_a_cut_video_gives_its_rows_and_fails_and_its_recording_replays_them(vid
         assert row.items() - twin.items() == {("source", str(cut))}
 
 
+def test_own_classes_a_resting_face_and_a_limit_on_faces_reach_the_rows_the_console_and_the_recording(
+    portrait, edge_command, tmp_path
+):
+    classes, face = ("bored", "keen", "in pain"), portrait[:256, 100:356]
+    pair = np.hstack([face, cv2.resize(portrait[:300, 78:378], (256, 256))])
+    video, out, recording = (
+        write_video(tmp_path / "pair.mp4", [pair] * 8),
+        tmp_path / "a.jsonl",
+        tmp_path / "a.mcap",
+    )
+    cv2.imwrite(tmp_path / "rest.png", face)
+    calibration = read_calibration(tmp_path / "rest.png", Settings(), allow_smile=True)
+    calibration.save(tmp_path / "rest.npz")
+    recipe = Recipe("eyes", "lbp", classes, neutral_weight=1.0, own_classes=True)
+    size = len(resting_features(recipe, calibration.crops))
+    head = SimpleNamespace(coef_=np.random.default_rng(0).normal(size=(3, size)), intercept_=np.zeros(3))
+    save_model(model := tmp_path / "own.onnx", recipe, head, head)
+    flags = ("--model", model, "--neutral", tmp_path / "rest.npz", "--faces", 1, "--record", recording)
+    said = edge_command("run", video, "--fast", "--out", out, *flags, *ANY_PORTS).stderr
+    rows = json_lines(out)
+    assert classes_in(list(rows[-1])) == classes
+    assert (rows[-1]["calibrated"], len(rows)) == (True, 8)
+    assert f"{rows[-1]['expression']} " in said.splitlines()[-1]
+    assert said.count("Raise --faces") == any(row["faces"] > 1 for row in rows)
+    assert list(Recording(recording).json("prediction/main")) == rows
+    (tmp_path / "rest.npz").unlink()
+    for row, replayed in zip(rows, edge.analyze(recording, model=model, faces=1), strict=True):
+        assert row.items() - replayed.items() == {("source", str(video))}
+
+
+def test_a_camera_that_cannot_be_opened_keeps_the_earlier_rows_and_leaves_no_recording(
+    edge_command, tmp_path
+):
+    (tmp_path / "keep.csv").write_text("kept")
+    flags = ("--out", "keep.csv", "--force", "--record", "new.mcap")
+    assert "/dev/video207" in edge_command("run", 207, *flags, *ANY_PORTS, code=1, cwd=tmp_path).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
 def test_a_stage_that_cannot_be_built_fails_the_run_with_its_own_words(video, edge_command, tmp_path):
     done = edge_command("run", video, "--model", "defualt", "--out", tmp_path / "x.csv", *ANY_PORTS, code=2)
     assert "Did you mean 'default'" in done.stderr
@@ -87,6 +134,7 @@ def test_a_stage_that_cannot_be_built_fails_the_run_with_its_own_words(video, ed
     [
         (["absent.mp4"], 1, "absent.mp4 does not exist"),
         (["0", "--fast"], 2, "for files"),
+        (["0", "--start", "1"], 2, "for files"),
         (["0", "--config", "rig.toml"], 2, "not both"),
         (["0", "--out", "kept.csv"], 2, "--force"),
         (["0", "--record", "kept.mcap", "--force"], 2, "never overwritten"),

@@ -26,6 +26,8 @@ from edge.messages import Frame, Origin, Stamp
 from edge.recording.header import Header
 from edge.recording.reader import Recording
 from edge.recording.writer import RecordingWriter
+from edge.rows.metadata import read_metadata
+from edge.settings import ACTIONS
 from edge.simulation.rig import simulated_bench
 from tests.support.live import ANY_PORTS, is_gone, json_lines, running, started, until
 
@@ -48,13 +50,15 @@ found = (pylsl.resolve_byprop("name", name, 1, 100)[0] for name in ("edge-fixed"
 faces, markers = map(pylsl.StreamInlet, found)
 markers.open_stream(100)
 labels = faces.info(100).get_channel_labels()
+metadata = json.loads(faces.info(100).desc().child_value("edge"))
 samples = [faces.pull_sample(100) for _ in range(5)]
 assert outlet.wait_for_consumers(100)
 outlet.push_sample(["cue"], cue := pylsl.local_clock() - 2)
 print(flush=True)
 marker = markers.pull_sample(100)
 ahead = max(pylsl.local_clock() - time.monotonic() for _ in range(100))
-print(json.dumps(dict(labels=labels, samples=samples, cue=cue, marker=marker, ahead=ahead)), flush=True)
+heard = dict(labels=labels, metadata=metadata, samples=samples, cue=cue, marker=marker, ahead=ahead)
+print(json.dumps(heard), flush=True)
 sys.stdin.read()
 """
 
@@ -85,11 +89,12 @@ def session(tmp_path_factory):
             calibrated = request(run.info.control, "calibrate", allow_smile=True)["time"]
             peer.stdout.readline()
             run.until(lambda: run.bodies("marker"))
-            marked = edge.mark("<script>../é", run.info.marks)
+            marked = edge.mark("<script>../é", run.info.marks, time=(seen := run.fresh_row("fixed"))["time"])
             lsl = json.loads(peer.stdout.readline())
             refusals = [
                 _refusal(run.info.marks, "calibrate"),
                 _refusal(run.info.control, "record", path="x.mcap"),
+                _refusal(run.info.marks, "mark", text="by the wrong clock", time=time.time()),
             ]
             run.fresh_row("helmet", lambda row: row["calibrated"])
             health = run.next("health", lambda health: health["agreement"] is not None)
@@ -145,17 +150,24 @@ def test_the_recording_holds_everything_and_opens_in_the_stock_reader(session):
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
-def test_a_recording_that_began_mid_run_replays_at_once_in_real_time(session, edge_command, tmp_path):
-    recording = Recording(session.paths.recording)
-    frames = [m for m in recording.messages() if isinstance(m, Frame) and m.stamp.camera == "fixed"][:4]
+def test_a_part_of_a_recording_that_began_mid_run_and_jumps_ten_hours_replays_at_once_in_real_time(
+    session, edge_command, tmp_path
+):
+    recording, out = Recording(session.paths.recording), tmp_path / "rows.jsonl"
+    frames = [m for m in recording.messages() if isinstance(m, Frame) and m.stamp.camera == "fixed"]
+    times = [8000, 9000, 9000.25, 9000.5, 9000.75, 45_000, 46_000]
     with RecordingWriter(tmp_path / "late.mcap", recording.header) as writer:
-        for number, frame in enumerate(frames):
-            writer.write(Frame(Stamp("", "fixed", number, 9000 + number / 4), frame.jpeg))
-    edge_command("run", tmp_path / "late.mcap", "--out", tmp_path / "rows.jsonl", *ANY_PORTS)
-    rows = json_lines(tmp_path / "rows.jsonl")
-    assert [row["time"] for row in rows] == [9000, 9000.25, 9000.5, 9000.75]
+        for number, (at, frame) in enumerate(zip(times, frames, strict=False)):
+            writer.write(Frame(Stamp("", "fixed", number, at), frame.jpeg))
+    flags = ("--start", 8500, "--end", 45_001, "--smooth", 0)
+    said = edge_command("run", tmp_path / "late.mcap", "--out", out, *flags, *ANY_PORTS).stderr
+    rows = json_lines(out)
+    assert [(row["frame"], row["time"]) for row in rows] == list(enumerate(times))[1:-1]
     assert rows[0]["unix_time"] == recording.header.origin.unix + 9000
     assert session.run.info.origin.monotonic < rows[-1]["captured"] < time.monotonic()
+    assert "pauses for 359" in said
+    assert "--smooth was 0.1 and is now 0" in said
+    assert read_metadata(out)["settings"].items() >= {("start", 8500), ("smooth", 0)}
 
 
 def test_the_stream_carries_markers_imu_health_and_the_end(session):
@@ -174,6 +186,11 @@ def test_the_public_endpoint_takes_only_marks_and_one_recording_runs_at_a_time(s
     assert "still being recorded" in session.refusals[1]
 
 
+def test_a_marker_may_bring_its_own_time_on_the_rows_clock(session):
+    assert session.marked == session.seen["time"]
+    assert "in the rows' seconds" in session.refusals[2]
+
+
 def test_an_lsl_inlet_gets_named_channels_stamped_with_their_capture(session):
     lsl = session.lsl
     live = {row["frame"]: row for row in json_lines(session.paths.rows) if row["camera"] == "fixed"}
@@ -182,6 +199,10 @@ def test_an_lsl_inlet_gets_named_channels_stamped_with_their_capture(session):
         row = live[sample["frame"]]
         assert stamp - lsl["ahead"] == pytest.approx(row["captured"], abs=0.005)
         assert (stamp, sample["yaw"]) == (pytest.approx(row["lsl_time"], abs=1e-6), row["yaw"])
+        assert sample["quality"] == row["quality"]
+    assert lsl["labels"][-len(ACTIONS) - 3 :] == ["quality", "reason", "intensity", *ACTIONS]
+    assert {"file": "live.jsonl", **lsl["metadata"]} == read_metadata(session.paths.rows)
+    assert lsl["metadata"]["model"]["sha256"] == Recording(session.paths.recording).header.models["default"]
     zero = session.run.info.origin.lsl
     assert lsl["marker"] == [["<script>../é"], pytest.approx(zero + session.marked, abs=1e-6)]
     assert session.run.bodies("marker")[0]["time"] == pytest.approx(lsl["cue"] - zero, abs=0.05)

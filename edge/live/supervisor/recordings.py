@@ -8,13 +8,13 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from edge.errors import EdgeError
 from edge.live.supervisor.resting_faces import RestingFaces
+from edge.live.supervisor.stray_markers import StrayMarkers
 from edge.messages import Control
 from edge.transport.links import Publisher
 from edge.transport.states import RecorderState
@@ -68,7 +68,7 @@ class Recordings:
         self._current: _Recording | None = None
         self._unclaimed: dict[str, Any] | None = None  # the next stop's reply, if the last ended by itself
         self._life: int | None = None  # the restarts of the recorder that has our orders
-        self._state = RecorderState()
+        self._state, self._strays = RecorderState(), StrayMarkers(say)
         self.last: dict[str, Any] | None = None
         self.failures: list[str] = []
 
@@ -115,6 +115,7 @@ class Recordings:
         """`life` counts the recorder's restarts, and is None while it cannot be reached."""
         current, is_new = self._current, life is not None and life != self._life
         self._life = life
+        self._strays.tick()
         if current and is_new:
             if resume := bool(current.paths or not current.waiting or current.is_stopping):
                 current.losses[-1] = "the recorder was restarted, which left a gap"
@@ -144,15 +145,9 @@ class Recordings:
 
     def finish(self, now: float) -> None:
         """At the end of the run, when the disk may be waited for. Only a dead recorder leaves one open."""
-        if not (current := self._current):
-            return
-        if current.markers:
-            from edge.live.recording_files import add_markers
-
-            with suppress(EdgeError, OSError):  # They are then printed instead.
-                add_markers(Path(current.order.path), [marker.mark for marker in current.markers])
-                current.markers.clear()
-        self._close(current, "The recorder stopped before it had finished the file.", now)
+        if self._current:
+            self._close(self._current, "The recorder stopped before it had finished the file.", now)
+        self._strays.finish()
 
     def health(self) -> dict[str, Any]:
         current, state = self._current if self._current and self._current.is_open else None, self._state
@@ -191,8 +186,7 @@ class Recordings:
 
     def _close(self, recording: _Recording, cause: str | None, now: float) -> None:
         self._current, order = None, recording.order
-        for mark in (marker.mark for marker in recording.markers):
-            self._say(f"This marker may be in no file: {mark.arguments['text']!r} at {mark.time:.6f} s.")
+        self._strays.add(Path(order.path), [marker.mark for marker in recording.markers])
         if cause and not recording.paths and recording.waiting and not recording.markers:
             recording.waiting.pop()({"error": f"Cannot record: {cause}"})
             return

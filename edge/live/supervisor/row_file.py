@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
+from edge.live.metadata import describe_run
 from edge.live.plan import SUPERVISOR, Plan
 from edge.live.spool import Spool, size_of
 from edge.messages import Origin, Row
@@ -44,8 +45,8 @@ class RowFile:
     def open(self, origin: Origin, model: ModelLoaded) -> None:
         plan, options = self._plan, self._plan.options
         if options.out:
-            columns = plan.layout(origin, model.classes).columns
-            writer = open_writer(options.out.absolute(), columns, options.force)
+            columns, metadata = plan.layout(origin, model.classes).columns, describe_run(plan, origin, model)
+            writer = open_writer(options.out.absolute(), columns, options.force, metadata=metadata)
             self._writer = self._open.enter_context(writer)
 
     def write(self, result: Result) -> None:

@@ -35,8 +35,8 @@ def main(node: Node) -> None:
                     node.beat()
                 if samples:
                     heard = time.monotonic()
-                    if node.state != "running":
-                        node.report("running")
+                    if (node.state, node.problem) != ("running", device.warning):
+                        node.report("running", device.warning)
                 elif node.state == "running" and time.monotonic() - heard > SILENCE:
                     # The driver waits longer before it opens the port again, which reboots the board.
                     node.report("lost", f"The IMU on {settings.port} gives no new readings.")

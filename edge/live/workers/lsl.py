@@ -1,5 +1,6 @@
 """The Lab Streaming Layer process: an outlet for each camera and for markers, and a stimulus program's in."""
 
+import json
 import math
 import socket
 import threading
@@ -9,6 +10,7 @@ from typing import Any
 
 from edge.client.control import MAX_MARK_LENGTH, request
 from edge.errors import EdgeError, UsageError
+from edge.live.metadata import describe_run
 from edge.live.node import PATIENCE, Node
 from edge.messages import Control
 from edge.rows.columns import LANDMARKS, column_type, describe_column
@@ -54,6 +56,7 @@ class _Outlets:
             for name in node.plan.layout(node.origin, node.model.classes).columns
             if name in self._codes or (column_type(name) is not str and name not in _NOT_CHANNELS)
         ]
+        self._metadata = json.dumps(describe_run(node.plan, node.origin, node.model))
         channels = [self._describe(name) for name in self._columns]
         self._faces = {name: self._open(f"edge-{name}", "Face", channels) for name in node.plan.cameras}
         self._markers = self._open(MARKERS, "Markers", [{"label": "marker", "unit": "text"}])
@@ -84,6 +87,7 @@ class _Outlets:
             element = listed.append_child("channel")
             for key, value in (channel | {"type": kind}).items():
                 element.append_child_value(key, value)
+        info.desc().append_child_value("edge", self._metadata)
         return self._pylsl.StreamOutlet(info)
 
     def _number(self, name: str, value: Any) -> float:

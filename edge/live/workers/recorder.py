@@ -29,7 +29,7 @@ _RECORDED = (Frame, ImuSample, Control, Result, Health, Postponed)
 _FROM_SUPERVISOR = (StartRecording, StopRecording, Marker, RestingFace)
 _SYNC = 0.5
 _PROMPTLY = 0.01  # while someone waits for a file to be opened or closed
-_STALL = 3.0  # The operator is told when the disk is this many seconds behind.
+_STALL = 2.0  # The operator is told when the disk is this many seconds behind.
 _FINISHING = 2.0  # Seconds that it may take to finish its file if the supervisor is killed.
 _SMALL_MESSAGE = 500  # bytes
 
