@@ -1,36 +1,46 @@
-"""Inject faults into the simulated rig, and time how soon its predictions are back.
+"""Inject faults into the simulated rig, time how soon its predictions are back, and check what it recorded.
 
-python benchmarks/faults.py --faults 100
+sudo python benchmarks/faults.py --faults 300
 
-Predictions are back when both cameras give an `ok` row, with its IMU columns, of a frame captured after the
-fault's end. The full disk is a limit on the recorder's file size, and the jump of the wall clock is made
-inside the run's Python processes. Afterwards every recording is replayed. Linux only.
+A fault stops predictions if a camera gives no `ok` row with its IMU columns for half a second. Recovery is
+timed from when the fault began until those rows are back. The limit is 3 s, on top of the time for which a
+device was kept away. A marker is sent five times a second throughout, and each that is acknowledged as kept
+must be in a file. No frame may be missing from a recording because of a disk stall or a size limit.
+
+Stalls and full disks are real, on a scratch file system, and are left out without root. The jump of the wall
+clock is made inside the run's Python processes. Afterwards every recording is replayed. Linux only.
 """
 
 import argparse
 import itertools
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
 import psutil
-from live_rig import EDGE, live_rig, wait_for
+from live_rig import EDGE, add_camera_flags, bench_of, live_rig, wait_for
+from scratch_disk import filled, frozen, scratch_disk
 
 import edge
 from edge.capture.rig import CAMERAS
 from edge.client.control import request
 from edge.errors import EdgeError
-from edge.simulation.rig import simulated_bench
+from edge.recording.parts import first_part
+from edge.recording.reader import Recording
+from edge.support.signals import exit_on_signals
 
 LIMIT = 3.0
-GAP = 0.5  # seconds between two frames that must show in their numbers
+GAP = 0.5  # seconds without a row that count as a stop, and between two frames that their numbers must show
+PATIENCE = 120
 SHIFTED_CLOCK = """
 import os, time
 true_time = time.time
@@ -39,26 +49,64 @@ time.time_ns = lambda: int(time.time() * 1e9)
 """
 
 
-class Saboteur:
-    """Each fault is a method that returns when the fault has ended."""
+class Observer:
+    """A subscriber, and a program that sends markers."""
 
-    def __init__(self, bench, folder, seed):
-        self.bench, self.folder, self.random = bench, folder, random.Random(seed)
-        self.latest, self.wrong, self.recordings = {}, [], 0
+    def __init__(self):
+        self.latest, self.wrong = {}, []
+        self.good = {camera: [] for camera in CAMERAS}  # when each `ok` row with IMU columns arrived
+        self.frames, self.markers, self.marker_delays = [], [], []
+
+    def on_row(self, row):
+        now, camera = time.monotonic(), row["camera"]
+        last = self.latest.get(camera)
+        if last and (row["frame"] < last["frame"] or row["time"] < last["time"]):
+            self.wrong.append(f"{camera} went back to frame {row['frame']}")
+        if not 0 <= now - row["captured"] < 30:
+            self.wrong.append(f"{camera} frame {row['frame']} has a wrong time")
+        self.latest[camera] = row
+        self.frames.append((row["captured"], camera, row["frame"]))
+        if row["status"] == "ok" and row["imu_yaw"] is not None:
+            self.good[camera].append(now)
+
+    def send_markers(self, rig, stop):
+        for number in itertools.count():
+            sent = time.monotonic() - rig.origin.monotonic
+            reply = request(rig.marks, "mark", text=str(number))
+            self.marker_delays.append(reply["time"] - sent)
+            self.markers += [(reply["time"], str(number))] * reply["kept"]
+            if stop.wait(0.2):
+                return
+
+    def predicts_since(self, moment):
+        return all(times and times[-1] > moment for times in self.good.values())
+
+    def recovery(self, began):
+        """Seconds from then until the end of the longest stop, or None if predictions did not stop."""
+        ends = []
+        for times in self.good.values():
+            since = [began, *(at for at in times if at > began)]
+            earlier, later = max(
+                itertools.pairwise(since), key=lambda pair: pair[1] - pair[0], default=(0, 0)
+            )
+            ends += [later - began] * (later - earlier > GAP)
+        return max(ends, default=None)
+
+
+class Saboteur:
+    """Each fault is a method that returns when it has ended, with the seconds that a device was kept away."""
+
+    def __init__(self, bench, folder, disk, observer, seed):
+        self.bench, self.disk, self.observer, self.random = bench, disk, observer, random.Random(seed)
+        self.wrong, self.recordings, self.lossless = observer.wrong, 0, []
         self.clock = folder / "sitecustomize.py"
         self.clock.write_text(SHIFTED_CLOCK.format(path=str(self.clock)))
         os.utime(self.clock, (1e9, 1e9))
 
-    def on_row(self, row):
-        last = self.latest.get(row["camera"])
-        if last and (row["frame"] < last["frame"] or row["time"] < last["time"]):
-            self.wrong.append(f"{row['camera']} went back to frame {row['frame']}")
-        if not 0 <= time.monotonic() - row["captured"] < 30:
-            self.wrong.append(f"{row['camera']} frame {row['frame']} has a wrong time")
-        self.latest[row["camera"]] = row
-
     def kinds(self):
-        faults = {"full disk": self.fill_disk, "clock jump": self.jump_clock, "second run": self.second_run}
+        faults = {"size limit": self.limit_size, "clock jump": self.jump_clock, "second run": self.second_run}
+        if os.path.ismount(self.disk):
+            faults |= {"disk stall": self.stall_disk, "full disk": self.fill_disk}
         for name in self.rig.health["processes"]:
             faults |= {f"kill {name}": partial(self.kill, name), f"hang {name}": partial(self.hang, name)}
         for name, how in itertools.product(self.bench.devices, ("unplug", "freeze", "silence")):
@@ -66,126 +114,197 @@ class Saboteur:
         return faults
 
     def kill(self, name):
-        self.rig.processes()[name].kill()
+        (process := self.rig.processes()[name]).kill()
+        self.await_successor(name, process)
 
     def hang(self, name):
         (process := self.rig.processes()[name]).suspend()
-        time.sleep(self.random.uniform(0.5, 4))
-        with suppress(psutil.NoSuchProcess):
-            process.resume()
+        self.await_successor(name, process)
+
+    def await_successor(self, name, process):
+        if not wait_for(
+            lambda: self.rig.health["processes"][name]["pid"] not in (None, process.pid), PATIENCE
+        ):
+            self.wrong.append(f"{name} was not replaced")
 
     def disturb(self, name, how):
         getattr(self.bench.devices[name], how)()
-        time.sleep(self.random.uniform(0.3, 6.5 if (name, how) == ("imu", "freeze") else 3))
+        time.sleep(away := self.random.uniform(0.3, 6.5 if (name, how) == ("imu", "freeze") else 3))
         self.bench.devices[name].replug()
+        return away
+
+    def stall_disk(self):
+        began = time.monotonic()
+        with frozen(self.disk):
+            time.sleep(self.random.uniform(2, 10))
+        self.lossless.append((began, time.monotonic()))
+        wait_for(lambda: not any("waits in memory" in text for text in self.rig.health["problems"]), PATIENCE)
+        time.sleep(1)  # The next fault may kill the recorder, which would lose what it has not synced.
+
+    def limit_size(self):
+        began, recorder, part = (
+            time.monotonic(),
+            self.rig.processes()["recorder"],
+            self.rig.health["recording"],
+        )
+        limits = recorder.rlimit(psutil.RLIMIT_FSIZE)
+        recorder.rlimit(
+            psutil.RLIMIT_FSIZE, (os.path.getsize(part) + 2**20 + self.second_of_frames(), limits[1])
+        )
+        if not wait_for(lambda: self.rig.health["recording"] not in (None, part), PATIENCE):
+            self.wrong.append("the recording did not go on in a new part")
+        recorder.rlimit(psutil.RLIMIT_FSIZE, limits)
+        self.lossless.append((began, time.monotonic() + 0.5))
+        time.sleep(1.5)
+
+    def second_of_frames(self):
+        loops = [self.bench.devices[camera].loop for camera in CAMERAS]
+        return int(sum(len(jpeg) / loop.seconds for loop in loops for _, jpeg in loop.items))
 
     def fill_disk(self):
-        recorder = self.rig.processes()["recorder"]
-        limits = recorder.rlimit(psutil.RLIMIT_FSIZE)
-        # Not the file that health names, which just after a restart may still be the one before.
-        (recording,) = wait_for(lambda: [f.path for f in recorder.open_files() if ".mcap" in f.path], 30)
-        # A file whose disk fills before its first chunk rightly holds no frames.
-        wait_for(lambda: os.path.getsize(recording) > 10**5, 30)
-        recorder.rlimit(psutil.RLIMIT_FSIZE, (os.path.getsize(recording) + 10**6, limits[1]))
-        if not wait_for(lambda: any("ended early" in text for text in self.rig.health["problems"]), 30):
-            self.wrong.append("the full disk was not reported")
-        recorder.rlimit(psutil.RLIMIT_FSIZE, limits)
+        time.sleep(1)  # A file whose disk fills before its first chunk rightly holds no frames.
+        with filled(self.disk):
+            if not wait_for(
+                lambda: any("ended early" in text for text in self.rig.health["problems"]), PATIENCE
+            ):
+                self.wrong.append("the full disk was not reported")
 
     def jump_clock(self):
         shift = self.random.uniform(-1e7, 1e7)
         os.utime(self.clock, (1e9, 1e9 + shift))
-        if not wait_for(lambda: abs(self.rig.health["clock_shift"] - shift) < 1, 30):
+        if not wait_for(lambda: abs(self.rig.health["clock_shift"] - shift) < 1, PATIENCE):
             self.wrong.append("the jump of the clock was not reported")
 
     def second_run(self):
         command = [*EDGE, "run", "--config", self.bench.config, "--publish", self.rig.info.publish]
-        if b"is in use" not in subprocess.run(command, capture_output=True, timeout=60).stderr:
+        if b"is in use" not in subprocess.run(command, capture_output=True, timeout=PATIENCE).stderr:
             self.wrong.append("a second run was not refused")
 
-    def predicts_since(self, moment):
-        rows = [self.latest.get(camera) for camera in CAMERAS]
-        return all(
-            r and r["captured"] > moment and r["status"] == "ok" and r["imu_yaw"] is not None for r in rows
-        )
-
     def settle(self):
-        """Wait until all processes run again, and something is being recorded."""
-        now = time.monotonic() - self.rig.info.origin.monotonic + 0.3
+        """Wait until all processes run again, predictions come, and something is being recorded."""
+        now = time.monotonic() - self.rig.info.origin.monotonic
 
         def all_running():
             health = self.rig.health
             return health["time"] > now and {p["state"] for p in health["processes"].values()} == {"running"}
 
-        if not wait_for(all_running, 60):
+        if not wait_for(all_running, PATIENCE):
             sys.exit(f"The rig did not recover: {self.rig.health['problems']}")
+        wait_for(partial(self.observer.predicts_since, time.monotonic() + 0.2), PATIENCE)
         if not self.rig.health["recording"]:
             self.recordings += 1
-            request(self.rig.info.control, "record", path=self.folder / f"take-{self.recordings}.mcap")
-            wait_for(lambda: self.rig.health["recording"], 30)
+            request(self.rig.info.control, "record", path=self.disk / f"take-{self.recordings}.mcap")
+            wait_for(lambda: self.rig.health["recording"], PATIENCE)
 
 
-def replay(path):
-    """How many gaps the recording's rows have, and what is wrong with them."""
-    last, gaps, wrong = {}, 0, []
+def inject(saboteur, count):
+    """Yield each fault's name, its recovery time or None, and the limit on that."""
+    kinds = list(saboteur.kinds().items())
+    rounds = (saboteur.random.sample(kinds, len(kinds)) for _ in itertools.count())
+    saboteur.settle()
+    for number, (name, fault) in enumerate(itertools.islice(itertools.chain.from_iterable(rounds), count), 1):
+        began = time.monotonic()
+        away = fault() or 0.0
+        saboteur.settle()
+        seconds = saboteur.observer.recovery(began)
+        print(f"{number} {name}: {'no stop' if seconds is None else f'{seconds:.2f} s'}", file=sys.stderr)
+        yield name, seconds, away + LIMIT
+
+
+def replay(path, frames, wrong):
+    """Add the recording's frames to `frames`, and give how many gaps its rows have."""
+    last, gaps = {}, 0
     try:
         for row in edge.analyze(path):
+            frames.add((row["camera"], row["frame"]))
             before, last[row["camera"]] = last.get(row["camera"]), row
             if before and row["time"] - before["time"] > GAP:
                 gaps += 1
                 if row["frame"] - before["frame"] < 2:
-                    wrong.append(
-                        f"{path.name}: the gap before {row['camera']} frame {row['frame']} is not marked"
-                    )
+                    wrong.append(f"{path.name}: no gap is marked before {row['camera']} frame {row['frame']}")
     except EdgeError as error:
         wrong.append(str(error))
-    return gaps, wrong
+    return gaps
+
+
+def check_recordings(saboteur):
+    observer, wrong, frames = saboteur.observer, saboteur.wrong, set()
+    paths = sorted({first_part(path) for path in saboteur.disk.glob("*.mcap")})
+    stored = [marker for path in paths for marker in Recording(path).markers()]
+    lost = set(observer.markers) - set(stored)
+    print(f"{len(observer.markers)} markers were acknowledged as kept, and {len(lost)} are in no file")
+    print(f"The latest stamp came {max(observer.marker_delays):.3f} s after its marker was sent")
+    wrong += [f"markers were lost: {sorted(lost)[:10]}"] * bool(lost)
+    wrong += ["a marker was stored twice"] * (len(stored) > len(set(stored)))
+    gaps = sum(replay(path, frames, wrong) for path in paths)
+    print(f"{len(paths)} recordings replayed, with {gaps} gaps")
+    due = {frame[1:] for frame in observer.frames if any(a < frame[0] < b for a, b in saboteur.lossless)}
+    print(f"{len(due - frames)} of {len(due)} frames were lost to disk stalls and size limits")
+    wrong += ["a disk stall or a size limit lost frames"] * bool(due - frames)
+
+
+def print_recoveries(outcomes):
+    """Gives how many were over their limit."""
+    by_kind = defaultdict(list)
+    for name, seconds, _ in outcomes:
+        by_kind[name].append(seconds)
+    print(f"\n{'fault':24}{'times':>6}{'stopped':>9}{'median, s':>11}{'slowest, s':>12}")
+    for name, times in sorted(by_kind.items()):
+        stops = [seconds for seconds in times if seconds is not None]
+        figures = f"{statistics.median(stops):11.2f}{max(stops):12.2f}" if stops else ""
+        print(f"{name:24}{len(times):6}{len(stops):9}{figures}")
+    stops = [(seconds, limit) for _, seconds, limit in outcomes if seconds is not None]
+    late = sum(seconds > limit for seconds, limit in stops)
+    print(f"\n{len(outcomes)} faults: {len(stops)} stopped predictions, {late} for too long")
+    if times := [seconds for seconds, _ in stops]:
+        print(
+            f"From the fault's beginning: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s"
+        )
+    return late
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--faults", type=int, default=100)
+    parser.add_argument("--faults", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
+    add_camera_flags(parser, (640, 480))
     arguments = parser.parse_args()
-    delays = defaultdict(list)
+    exit_on_signals()  # so that a frozen disk is always thawed
+    observer, stop, outcomes = Observer(), threading.Event(), []
+    if os.geteuid():
+        print("Without root, disk stalls and full disks are left out.")
 
-    with simulated_bench() as bench, tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        saboteur = Saboteur(bench, folder, arguments.seed)
-        env, log = os.environ | {"PYTHONPATH": scratch}, folder / "log"
+    with (
+        bench_of(arguments) as bench,
+        tempfile.TemporaryDirectory() as scratch,
+        nullcontext(Path(scratch)) if os.geteuid() else scratch_disk(Path(scratch)) as disk,
+    ):
+        saboteur = Saboteur(bench, Path(scratch), disk, observer, arguments.seed)
+        env, log = os.environ | {"PYTHONPATH": scratch}, Path(scratch) / "log"
         with (
             log.open("w") as file,
-            live_rig(bench.config, on_row=saboteur.on_row, env=env, stderr=file) as rig,
+            live_rig(bench.config, on_row=observer.on_row, env=env, stderr=file) as rig,
         ):
             saboteur.rig = rig
-            kinds = list(saboteur.kinds().items())
-            rounds = (saboteur.random.sample(kinds, len(kinds)) for _ in itertools.count())
-            for name, fault in itertools.islice(itertools.chain.from_iterable(rounds), arguments.faults):
-                saboteur.settle()
-                fault()
-                ended = time.monotonic()
-                wait_for(partial(saboteur.predicts_since, ended), 60)
-                delays[name].append(time.monotonic() - ended)
-                print(f"{name}: {delays[name][-1]:.2f} s", file=sys.stderr)
-            saboteur.settle()
+            marker_thread = threading.Thread(target=observer.send_markers, args=(rig.info, stop), daemon=True)
+            marker_thread.start()
+            with suppress(KeyboardInterrupt):  # Ctrl-C reports on the faults so far.
+                outcomes.extend(inject(saboteur, arguments.faults))
+            observer.wrong += ["a marker was not answered"] * (not marker_thread.is_alive())
+            time.sleep(3)  # for the markers of a last full disk
+            stop.set()
+            marker_thread.join()
             children = rig.process.children(recursive=True)
             rig.process.kill()
-            _, alive = psutil.wait_procs(children, 3)
+            _, alive = psutil.wait_procs(children, LIMIT)
             survivors = [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
-        replays = [replay(path) for path in sorted(folder.glob("*.mcap"))]
-        wrong = saboteur.wrong + [text for _, texts in replays for text in texts]
-        wrong += ["a traceback was printed"] * ("Traceback" in log.read_text())
+        late = print_recoveries(outcomes)
+        check_recordings(saboteur)
+        observer.wrong += ["a traceback was printed"] * ("Traceback" in log.read_text())
 
-    print(f"\n{'fault':24}{'times':>6}{'slowest, s':>12}")
-    for name, seconds in sorted(delays.items()):
-        print(f"{name:24}{len(seconds):6}{max(seconds):12.2f}")
-    every = sorted(itertools.chain(*delays.values()))
-    late = sum(seconds > LIMIT for seconds in every)
-    print(f"\n{len(every)} faults, {late} over {LIMIT:g} s")
-    print(f"Median {every[len(every) // 2]:.2f} s, slowest {every[-1]:.2f} s")
-    print(f"{len(replays)} recordings replayed, with {sum(gaps for gaps, _ in replays)} gaps")
     print(f"{len(survivors)} of {len(children)} children outlived SIGKILL of the supervisor")
-    print(*wrong or ["Nothing else was wrong"], sep="\n")
-    sys.exit(int(bool(late or wrong or survivors)))
+    print(*observer.wrong or ["Nothing else was wrong"], sep="\n")
+    sys.exit(int(bool(late or observer.wrong or survivors)))
 
 
 if __name__ == "__main__":
