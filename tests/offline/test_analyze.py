@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import pty
@@ -9,6 +10,7 @@ import time
 
 import av
 import cv2
+import numpy as np
 import pyarrow.parquet
 import pytest
 
@@ -18,11 +20,12 @@ from edge.capture.files import find_inputs
 from edge.errors import EdgeError, UsageError
 from edge.model.calibration import Calibration
 from edge.model.classifier import Model
+from edge.offline.batch.drawing import annotate
 from edge.offline.batch.outputs import analyze_to_folder
 from edge.offline.batch.steps import Batch
 from edge.offline.summaries.result_files import read_results
 from edge.rows.writers import open_writer
-from edge.settings import EXPRESSIONS, Settings
+from edge.settings import ACTIONS, EXPRESSIONS, Settings
 from tests.conftest import EDGE
 from tests.support.in_process import edge_here
 from tests.support.media import (
@@ -35,6 +38,7 @@ from tests.support.media import (
     write_recording,
     write_video,
 )
+from tests.support.study_takes import picture
 
 
 @pytest.fixture(scope="module")
@@ -212,6 +216,34 @@ def test_a_resting_face_is_taken_from_a_part_of_a_video(tmp_path, portrait):
     for flags in ("--start 3", "--region 0,0,0.1,0.1"):
         done = edge_here("calibrate", video, "--out", saved, "--force", *flags.split(), code=1)
         assert "No clearly visible face" in done.stderr
+
+
+def test_a_models_own_classes_reach_the_table_the_overlay_and_the_summary(tmp_path, portrait):
+    labels = ["path,subject,expression"]
+    for person, (gape, label) in itertools.product(range(2), enumerate(("Calm", "in pain"))):
+        cv2.imwrite(tmp_path / f"{person}{gape}.png", picture(portrait, person, gape))
+        labels.append(f"{person}{gape}.png,p{person},{label}")
+    (tmp_path / "labels.csv").write_text("\n".join(labels))
+    options = {"classes": ("Calm", "in pain"), "features": "lbp", "jobs": 1, "cache": tmp_path / "cache"}
+    edge.train(tmp_path / "labels.csv", tmp_path / "mine.onnx", **options)
+    flags = ["--model", "mine.onnx", "--out", "rows.csv", "--overlay", "o.mp4"]
+    edge_here("analyze", "01.png", "absent.png", *flags, code=1, cwd=tmp_path)
+    assert list(read_csv(tmp_path / "rows.csv")[0])[7:11] == ["expression", "Calm", "in pain", "yaw"]
+    pained, _ = edge.summarize(tmp_path / "rows.csv")
+    assert pained["expression"] == "in pain" and pained["in pain_mean"] > 0.5 and "fear_mean" not in pained
+    assert edge.summarize(tmp_path / "00.png", model=tmp_path / "mine.onnx")[0]["expression"] == "Calm"
+
+
+def test_the_overlay_lists_the_strongest_actions_beside_the_face(portrait):
+    pipeline = edge.Pipeline()
+    (row,) = pipeline.process(gliding(portrait)[0])
+
+    def beside(**actions):
+        canvas = np.zeros((480, 640, 3), np.uint8)
+        annotate(canvas, pipeline.scene, [row | dict.fromkeys(("intensity", *ACTIONS)) | actions], 2.5)
+        return canvas[:, round((row["x"] + row["width"]) * 2.5) + 5 :].any(axis=(1, 2)).sum()
+
+    assert 0 == beside(smile=0.1) < beside(smile=0.9) < beside(smile=0.9, lips_part=0.5)
 
 
 def test_the_library_lists_its_documented_names():

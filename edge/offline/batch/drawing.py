@@ -88,7 +88,8 @@ def _label(
 ) -> int:
     """Text on a plate whose lower left is `corner`, moved inside the picture if need be. Gives its height."""
     size, margin = 0.6 * unit, round(4 * unit)
-    (width, height), descent = cv2.getTextSize(text, _FONT, size, 1)
+    (width, _), _ = cv2.getTextSize(text, _FONT, size, 1)
+    (_, height), descent = cv2.getTextSize("Ág", _FONT, size, 1)  # so that all plates are equally tall
     width, height = width + 2 * margin, height + descent + margin
     left = max(0, min(corner[0], picture.shape[1] - width))
     bottom = max(height, min(corner[1], picture.shape[0]))
