@@ -14,6 +14,7 @@ from scipy.stats import binomtest
 import edge
 from edge.settings import EXPRESSIONS
 
+REPEATED = 0.985  # the correlation from which a test image counts as a copy of a training image
 NOISE = np.random.default_rng(0)
 CONDITIONS = {
     "dim (a quarter of the light, noise of 2)": lambda image: image / 4 + NOISE.normal(0, 2, image.shape),
@@ -74,34 +75,70 @@ def report_clips(name, clips):
         f"mild {mild:.1%}"
     )
     print("  " + ", ".join(f"{name} {recall:.0%}" for name, recall in recalls(clips).items()))
+    frames = [row | {"truth": clip["expression"]} for clip in clips for row in clip["rows"]]
+    print(f"  calibration error of single frames against their clip's label {calibration_error(frames):.3f}")
+    report_ok("Frames", frames)
 
 
-def test_clips(data):
-    clips = [row for row in table(data / "ravdess/labels.csv") if int(row["subject"][-2:]) > 12]
+def ravdess_clips(data, tuning=False):
+    """Those of the test actors, or for `tuning`, of the training actors."""
+    clips = [row for row in table(data / "ravdess/labels.csv") if (int(row["subject"][-2:]) > 12) != tuning]
     return [clip | {"path": data / "ravdess" / clip["path"]} for clip in clips]
+
+
+def frames_of(clip):
+    return sorted(clip["path"].iterdir(), key=lambda path: int(path.stem))
+
+
+def london_pictures(data, tuning=False):
+    """The test people's frontal and three-quarter views, or for `tuning`, half of the others'."""
+    rows = [row for row in table(data / "london/labels.csv") if int(row["subject"]) % 3 == tuning]
+    return [row | {"path": data / "london" / row["path"]} for row in rows if "profile" not in row["view"]]
+
+
+def pointing_pictures(data, tuning=False):
+    """`rest` says whether a picture's marker is within 45° sideways and 30° up or down."""
+    return [
+        row
+        | {
+            "path": data / "pointing" / row["path"],
+            "rest": abs(int(row["target_yaw"])) <= 45 and abs(int(row["target_pitch"])) <= 30,
+        }
+        for row in table(data / "pointing/labels.csv")
+        if (row["split"] == "train") == tuning
+    ]
+
+
+def zipped(folder, rows):
+    """Each row with its picture."""
+    with zipfile.ZipFile(folder / "images.zip") as images:
+        for row in rows:
+            yield row, cv2.imdecode(np.frombuffer(images.read(row["path"]), np.uint8), cv2.IMREAD_COLOR)
+
+
+def genki_pictures(data, tuning=False):
+    rows = table(data / "genki/labels.csv")
+    return zipped(data / "genki", [row for row in rows if (row["split"] == "train") == tuning])
 
 
 def judged(pipeline, clips, change=lambda image: image, every=1):
     """The clips with their answers, each frame judged alone as `edge analyze` does with a folder."""
 
     def rows(clip):
-        for path in sorted(clip["path"].iterdir(), key=lambda path: int(path.stem))[every // 2 :: every]:
+        for path in frames_of(clip)[every // 2 :: every]:
             yield from pipeline.process(np.clip(change(cv2.imread(str(path))), 0, 255).astype(np.uint8))
 
-    return [clip | {"answer": answer(rows(clip))} for clip in clips]
+    return [clip | {"rows": (own := list(rows(clip))), "answer": answer(own)} for clip in clips]
 
 
 def clips(data, model):
-    report_clips(
-        "Clips",
-        [clip | {"answer": answer(edge.analyze(clip["path"], model=model))} for clip in test_clips(data)],
-    )
+    report_clips("Clips", judged(edge.Pipeline(model=model), ravdess_clips(data)))
 
 
 def calibrated(data, model):
     scored = []
-    for actor in sorted({clip["subject"] for clip in test_clips(data)}):
-        own = [clip for clip in test_clips(data) if clip["subject"] == actor]
+    for actor in sorted({clip["subject"] for clip in ravdess_clips(data)}):
+        own = [clip for clip in ravdess_clips(data) if clip["subject"] == actor]
         rest = next(clip for clip in own if clip["expression"] == "neutral")
         scored += judged(edge.Pipeline(model=model, neutral=rest["path"]), [c for c in own if c is not rest])
     report_clips("Clips, calibrated", scored)
@@ -112,45 +149,106 @@ def conditions(data, model):
     for name, change in {"as they are": lambda image: image, **CONDITIONS}.items():
         print(
             f"Clips, every fourth frame, {name}: "
-            f"{mean_recall(judged(pipeline, test_clips(data), change, 4)):.1%}"
+            f"{mean_recall(judged(pipeline, ravdess_clips(data), change, 4)):.1%}"
         )
 
 
+def report_ok(name, rows):
+    print(
+        f"  {name} ok: {share([row['status'] == 'ok' for row in rows])}",
+        dict(Counter(r["reason"] or r["status"] for r in rows if r["status"] != "ok")),
+    )
+
+
 def london(data, model):
-    pipeline, hits = edge.Pipeline(model=model, faces=1), {"Front": [], "Turned": [], "Profiles": []}
+    pipeline, results = edge.Pipeline(model=model, faces=1), {"Front": [], "Turned": []}
+    for row in london_pictures(data):
+        (result,) = pipeline.process(cv2.imread(row["path"]))
+        results["Front" if row["view"] == "front" else "Turned"].append(result | {"truth": row["expression"]})
+    for name, rows in results.items():
+        print(f"{name}: {share([row['expression'] == row['truth'] for row in rows])}")
+        report_ok(name, rows)
+    print(f"  calibration error {calibration_error([*results['Front'], *results['Turned']]):.3f}")
+    hits = []
     for row in table(data / "london/labels.csv"):
-        profile = "profile" in row["view"]  # none is trained on, so all eight people count
-        if profile or int(row["subject"]) % 3 == 0:
-            (result,) = pipeline.process(cv2.imread(str(data / "london" / row["path"])))
-            name = "Profiles" if profile else "Front" if row["view"] == "front" else "Turned"
-            hits[name].append(
-                result["expression"] == row["expression"] or (profile and result["status"] != "ok")
-            )
+        if "profile" in row["view"]:  # none is trained on, so all eight people count
+            (result,) = pipeline.process(cv2.imread(data / "london" / row["path"]))
+            hits.append(result["expression"] in (None, row["expression"]))
+    print(f"Profiles withheld or right: {share(hits)}")
+
+
+def pointing(data, model):
+    pipeline, rest, steep = edge.Pipeline(model=model, faces=1), [], []
+    for row in pointing_pictures(data):
+        (rest if row["rest"] else steep).extend(pipeline.process(cv2.imread(row["path"])))
+    print(f"Rest: {share([row['expression'] == 'neutral' for row in rest])}")
+    report_ok("Rest", rest)
+    print(f"Steep: {share([row['expression'] not in (None, 'neutral') for row in steep])}")
+    report_ok("Steep", steep)
+
+
+def genki(data, model):
+    pipeline, rows, hits = edge.Pipeline(model=model, faces=1), [], {"Smiles": [], "Smiles turned": []}
+    for label, pixels in genki_pictures(data):
+        rows += pipeline.process(pixels)
+        right = (rows[-1]["expression"] == "happiness") == (label["smile"] == "1")
+        hits["Smiles" if abs(float(label["yaw"])) < 20 else "Smiles turned"].append(right)
     for name, each in hits.items():
-        print(f"{name}{' withheld or right' * (name == 'Profiles')}: {share(each)}")
+        print(f"{name}: {share(each)}")
+    report_ok("GENKI", rows)
+
+
+def calibration_error(rows):
+    """The expected gap, over 15 bins, between the answer's probability and how often it is the `truth`."""
+    ok = [row for row in rows if row["status"] == "ok"]
+    right = np.array([row["expression"] == row["truth"] for row in ok])
+    confidence = np.array([row[row["expression"]] for row in ok])
+    return np.abs(np.bincount(np.minimum(confidence * 15, 14).astype(int), right - confidence)).sum() / len(
+        ok
+    )
+
+
+def fingerprints(pictures):
+    """Unit vectors whose product is near 1 for two copies of a picture."""
+    small = np.array(
+        [
+            cv2.resize(pixels[..., 0], (16, 16), interpolation=cv2.INTER_AREA).ravel()
+            for _, pixels in pictures
+        ],
+        np.float32,
+    )
+    small -= small.mean(1, keepdims=True)
+    return small / (np.linalg.norm(small, axis=1, keepdims=True) + 1e-6)
 
 
 def wild(data, model):
-    pipeline, results = edge.Pipeline(model=model, faces=1), []
-    with zipfile.ZipFile(data / "ferplus/images.zip") as images:
-        for row in table(data / "ferplus/votes.csv"):
-            label = max(EXPRESSIONS, key=lambda name: int(row[name]))
-            if row["split"] == "test" and int(row[label]) > 5:
-                pixels = cv2.imdecode(np.frombuffer(images.read(row["path"]), np.uint8), cv2.IMREAD_COLOR)
-                (result,) = pipeline.process(pixels)
-                results.append(result | {"answer": result["expression"], "expression": label})
-    ok = [result for result in results if result["status"] == "ok"]
-    right = np.array([result["answer"] == result["expression"] for result in ok])
-    confidence = np.array([result[result["answer"]] for result in ok])
-    error = np.abs(np.bincount(np.minimum(confidence * 15, 14).astype(int), right - confidence)).sum() / len(
-        ok
+    votes = table(data / "ferplus/votes.csv")
+    labelled = [row | {"truth": max(EXPRESSIONS, key=lambda name: int(row[name]))} for row in votes]
+    tested = list(
+        zipped(
+            data / "ferplus",
+            [row for row in labelled if row["split"] == "test" and int(row[row["truth"]]) > 5],
+        )
     )
+    trained = fingerprints(zipped(data / "ferplus", [row for row in votes if row["split"] != "test"]))
+    repeats = (fingerprints(tested) @ trained.T).max(1) > REPEATED
+    pipeline = edge.Pipeline(model=model, faces=1)
+    rows = [
+        pipeline.process(pixels)[0] | {"truth": row["truth"]}
+        for (row, pixels), repeat in zip(tested, repeats, strict=True)
+        if not repeat
+    ]
+    ok = [row for row in rows if row["status"] == "ok"]
     print(
-        f"Wild: {share(right.tolist())}; ok {len(ok) / len(results):.1%}; "
-        f"calibration error (15 bins) {error:.3f}"
+        f"Wild, without {repeats.sum()} repeats: {share([row['expression'] == row['truth'] for row in ok])}"
     )
-    counts = Counter(result["expression"] for result in ok)
-    print("  " + ", ".join(f"{name} {recall:.0%} of {counts[name]}" for name, recall in recalls(ok).items()))
+    report_ok("Wild", rows)
+    print(f"  calibration error {calibration_error(rows):.3f}")
+    counts, by_class = (
+        Counter(row["truth"] for row in ok),
+        recalls([{"answer": row["expression"], "expression": row["truth"]} for row in ok]),
+    )
+    print("  " + ", ".join(f"{name} {recall:.0%} of {counts[name]}" for name, recall in by_class.items()))
 
 
 def videos(data, model):
@@ -176,8 +274,8 @@ def videos(data, model):
 def steadiness(data, model):
     """Each test actor's first clip of each expression, its middle frame held still under sensor noise."""
     stills = {}
-    for clip in test_clips(data):
-        paths = sorted(clip["path"].iterdir(), key=lambda path: int(path.stem))
+    for clip in ravdess_clips(data):
+        paths = frames_of(clip)
         stills.setdefault((clip["subject"], clip["expression"]), cv2.imread(str(paths[len(paths) // 2])))
     noise, pipeline = (
         NOISE.normal(0, 3, (600, 224, 224, 3)).astype(np.int16),
@@ -215,7 +313,8 @@ def steadiness(data, model):
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (clips, calibrated, london, wild, videos, conditions, steadiness)
+        part.__name__: part
+        for part in (clips, calibrated, london, pointing, genki, wild, videos, conditions, steadiness)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

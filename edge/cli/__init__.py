@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from edge import __version__
 from edge.errors import EdgeError, UsageError
+from edge.support.library_caches import gather_library_caches
 from edge.support.signals import exit_on_signals
 
 COMMANDS = {
@@ -81,6 +82,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", r"Image size \(\d+ pixels\) exceeds limit")
     gc.set_threshold(50_000)  # at the default, collecting is a tenth of the time that imports take
     exit_on_signals()
+    gather_library_caches()
     try:
         app(prog_name="edge")
     except (EdgeError, OSError) as error:

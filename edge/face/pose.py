@@ -32,6 +32,12 @@ def angles(matrix: Array) -> tuple[float, float, float]:
     return math.degrees(yaw), math.degrees(pitch), math.degrees(roll)
 
 
+def turn_from_camera(matrix: Array) -> tuple[float, float]:
+    """How far the head is turned to its own side and tipped, in degrees, however it lies in the picture."""
+    sideways, down, away = matrix[2].tolist()
+    return math.degrees(math.atan2(sideways, math.hypot(down, away))), math.degrees(math.atan2(-down, away))
+
+
 @dataclass(frozen=True, slots=True)
 class Rigid:
     """Takes the head's own millimetres to pixels: rotate, scale, then shift."""

@@ -101,13 +101,21 @@ class Metric:
 
     def describe(self, texture: Texture) -> Array:
         """Two unit vectors, end to end: a gallery's row."""
-        centred = texture.halves - self.mean - np.float32(texture.turn) * self.turned
-        cells = np.stack([self.whitening @ half for half in centred]).reshape(2, -1, _DIRECTIONS)
+        return np.concatenate([self._whitened(half, texture.turn) for half in texture.halves])
+
+    def signature(self, texture: Texture) -> Array:
+        """One unit vector for both halves, so that any two views can be compared."""
+        return self._whitened(texture.shares @ texture.halves, texture.turn)
+
+    def _whitened(self, half: Array, turn: float) -> Array:
+        cells = (self.whitening @ (half - self.mean - np.float32(turn) * self.turned)).reshape(
+            -1, _DIRECTIONS
+        )
         # Cells of even length, so that one odd spot does not outvote the rest of the face.
-        lengths = np.linalg.norm(cells, axis=2, keepdims=True)
-        cells /= lengths + _QUIET_CELL * lengths.mean(1, keepdims=True) + 1e-9
-        row: Array = (cells / (np.linalg.norm(cells, axis=(1, 2), keepdims=True) + 1e-9)).ravel()
-        return row
+        lengths = np.linalg.norm(cells, axis=1, keepdims=True)
+        cells /= lengths + _QUIET_CELL * lengths.mean() + 1e-9
+        unit: Array = (cells / (np.linalg.norm(cells) + 1e-9)).ravel()
+        return unit
 
     def query(self, texture: Texture) -> Array:
         """Its product with a gallery's row is their likeness: a mean of the two halves' cosines."""

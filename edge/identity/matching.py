@@ -1,19 +1,15 @@
 """Compares one face with everyone in a gallery."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
 
 import numpy as np
 from numba import njit
 
+from edge.face.frontalizer import Frontalizer
 from edge.identity.descriptor import HALF_LENGTH, Texture, load_metric, texture_of
 from edge.messages import Array, Crop, View
 
 _STEPS = 512  # for each unit; a row's values stay under 1/4
-
-
-class Frontalizer(Protocol):
-    def register(self, crop: Crop, time: float) -> View: ...
 
 
 class FaceEncoder:
@@ -37,9 +33,7 @@ class FaceEncoder:
 
     def signature(self, crop: Crop) -> Array:
         """A unit vector that can be compared with that of any other view."""
-        query = self.query(crop)
-        unit: Array = query / np.linalg.norm(query)
-        return unit
+        return self.metric.signature(self.texture(crop))
 
 
 class Rows:

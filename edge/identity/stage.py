@@ -9,9 +9,10 @@ from functools import lru_cache
 import numpy as np
 
 from edge.face.flow_model import Sketch, load_flow_model
+from edge.face.frontalizer import Frontalizer
 from edge.identity.gallery import UNKNOWN, Gallery, Person
 from edge.identity.hsieh import RANKED, Subject, procedure_2
-from edge.identity.matching import FaceEncoder, Frontalizer, Rows
+from edge.identity.matching import FaceEncoder, Rows
 from edge.messages import Array, Crop, Identified, Rest, Scene
 from edge.settings import Settings
 from edge.support.per_face import PerFace

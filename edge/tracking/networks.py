@@ -63,7 +63,7 @@ class Detector(_Network):
         super().__init__(weights.DETECTOR, folder)
 
     def find(self, picture: Picture, square: Square) -> list[Square]:
-        """Where to look for landmarks, for each face in an upright `square`."""
+        """Where to look for landmarks, for each face in `square`."""
         return self.find_in(self.view(picture, square), square)
 
     @staticmethod
@@ -77,13 +77,14 @@ class Detector(_Network):
         found[:, 0] += (anchors % _ANCHORS_ACROSS + 0.5) * _ANCHOR_STRIDE - INPUT_SIZE / 2
         found[:, 1] += (anchors // _ANCHORS_ACROSS + 0.5) * _ANCHOR_STRIDE - INPUT_SIZE / 2
         found *= square.side / INPUT_SIZE
-        faces = []
+        faces, cos, sin = [], math.cos(square.angle), math.sin(square.angle)
         while len(logits):
             best = found[logits.argmax()]
             same = np.hypot(*(found[:, :2] - best[:2]).T) <= 0.4 * abs(best[2])
             x, y, width, height, left_x, left_y, right_x, right_y = found[same, :8].mean(0).tolist()
             angle = math.atan2(right_y - left_y, right_x - left_x)
-            faces.append(Square(square.x + x, square.y + y, _AROUND_FACE * max(width, height), angle))
+            x, y = square.x + cos * x - sin * y, square.y + sin * x + cos * y
+            faces.append(Square(x, y, _AROUND_FACE * max(width, height), square.angle + angle))
             found, logits = found[~same], logits[~same]
         return faces
 

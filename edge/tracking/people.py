@@ -3,29 +3,33 @@
 from collections import deque
 from collections.abc import Collection
 
+import numpy as np
+
 from edge.face.likeness import SAME_PERSON, mean_signature
 from edge.messages import Array
 
-_LOOKS_KEPT = 16
+_LOOKS_KEPT = 12
 _PEOPLE_KEPT = 256
 _CLEAR_LEAD = 0.05  # over the next most alike person
 
 
 class Person:
-    """`signature` is the mean of the latest looks, or None before the first."""
+    """`looks` are the signatures of this person's most different views, and `signature` is their mean."""
 
     def __init__(self, id_: int) -> None:
-        self.id = id_
+        self.id, self.times_seen = id_, 0
         self.signature: Array | None = None
-        self.looks: deque[Array] = deque(maxlen=_LOOKS_KEPT)
+        self.looks: list[Array] = []
 
     def learn(self, look: Array) -> None:
+        if len(self.looks) == _LOOKS_KEPT:
+            del self.looks[np.argmax(np.array(self.looks) @ look)]
         self.looks.append(look)
         self.signature = mean_signature(self.looks)
+        self.times_seen += 1
 
     def likeness(self, look: Array) -> float:
-        assert self.signature is not None
-        return float(self.signature @ look)
+        return float((np.array([self.signature, *self.looks]) @ look).max())
 
 
 class People:

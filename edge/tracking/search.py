@@ -1,6 +1,8 @@
 """Where and when to run the detector, which costs more than all the other work on a frame."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -38,8 +40,8 @@ class Search:
         tight = longer <= 1.3 * min(width, height)
         self.thumbnail = longer <= _THUMBNAIL
         self.tight_crop = Square(self._whole.x, self._whole.y, 1.4 * longer) if tight else None
-        self._frame_time = self._look_time = -math.inf
-        self._turn = 0
+        self._frame_time = self._look_time = self._turned_time = -math.inf
+        self._turn = self._turned_looks = 0
         self._empty: dict[Square, Array] = {}
 
     def plan(self, time: float, tracked: int, room: bool) -> list[list[Square]]:
@@ -64,15 +66,34 @@ class Search:
             return [[self._whole]]
         return [[others[(self._turn - self._turn // every - 1) % len(others)]]]
 
-    def find(self, detector: Detector, picture: Picture, square: Square) -> list[Square]:
-        """The faces in a planned look. A part that held none, and looks just as it did, still holds none."""
+    def other_ways_up(self, time: float) -> list[Square]:
+        """Looks for when no face is in view: the detector misses many that lie or hang."""
+        gap = abs(time - self._turned_time)
+        if gap < _LOOK_EVERY:
+            return []
+        self._turned_time = time
+        parts = [self._whole, self._padded, *(self._tiles if self._tile_always else ())]
+        looks = [replace(part, angle=quarters * math.pi / 2) for part in parts for quarters in (2, 1, 3)]
+        self._turned_looks += 1
+        return (
+            looks
+            if gap == math.inf
+            else [*looks[:3], *looks[3 + self._turned_looks % (len(looks) - 3) :][:1]]
+        )
+
+    def look(
+        self, detector: Detector, picture: Picture, square: Square, take: Callable[[list[Square]], bool]
+    ) -> None:
+        """Hand a look's detections to `take`, which says if any is a face.
+
+        A part that held none, and looks just as it did, still holds none.
+        """
         view = detector.view(picture, square)
         glance = cv2.resize(view, _GLANCE, interpolation=cv2.INTER_AREA)
         if square in self._empty and cv2.norm(glance, self._empty[square], cv2.NORM_INF) <= _UNCHANGED:
-            return []
-        if not (faces := detector.find_in(view, square)):
+            return
+        if not take(detector.find_in(view, square)):
             self._empty[square] = glance
-        return faces
 
     def holds(self, x: float, y: float) -> bool:
         left, top, width, height = self.area

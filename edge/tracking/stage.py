@@ -1,16 +1,22 @@
 """Starts, keeps and ends the tracks of one camera."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 
 from edge.errors import EdgeError
 from edge.messages import Face, Frame, Scene, Stamp
 from edge.settings import Settings
-from edge.tracking.networks import INPUT_SIZE, Detector, Landmarker
+from edge.tracking import quality
+from edge.tracking.finder import SURELY_RIGHT, Finder, Found, Judge
+from edge.tracking.networks import INPUT_SIZE, square_around
 from edge.tracking.people import People
-from edge.tracking.picture import Picture, Square, frame_size
+from edge.tracking.picture import LengthWatch, Picture, Square, frame_size
 from edge.tracking.recognition import Encoder, recognised
 from edge.tracking.search import Search
-from edge.tracking.track import Sighting, Track, sight
+from edge.tracking.sighting import Sighting
+from edge.tracking.track import Track
 
 KEEP_LOST = 1.0  # seconds
 _SAME_FACE = 0.4  # centres closer than this, in face sizes
@@ -24,15 +30,22 @@ _SURE_PRESENCE = 4.0
 class TrackingStage:
     """`encode` gives a face's signature. Without it, an id follows a place and not a person."""
 
-    def __init__(self, settings: Settings, first_id: int = 0, encode: Encoder | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        first_id: int = 0,
+        encode: Encoder | None = None,
+        judge: Judge = quality.judge,
+    ) -> None:
         self._settings, self._first_id, self._encode = settings, first_id, encode
-        self._detector, self._landmarker = Detector(settings.models), Landmarker(settings.models)
+        self._finder = Finder(settings.models, judge)
         self.reset()
 
     def reset(self) -> None:
         self._tracks: list[Track] = []
         self._people = People(self._first_id)
-        self._size = (0, 0)
+        self._left_out: list[Sighting] = []
+        self._size, self._lengths = (0, 0), LengthWatch()
 
     def step(self, frame: Frame) -> Scene:
         stamp = frame.stamp
@@ -47,7 +60,7 @@ class TrackingStage:
         faces = tuple(
             sorted((self._face(track, stamp) for track in self._visible()), key=lambda face: face.id)
         )
-        scene = Scene(stamp, self._size, faces, self._alive())
+        scene = Scene(stamp, self._size, faces, self._alive(), left_out=len(self._left_out))
         if stamp.still:
             self.reset()
         return scene
@@ -81,85 +94,127 @@ class TrackingStage:
         rounds = self._search.plan(time, len(followed), room=len(followed) < self._settings.faces)
         spare = [track.sighting.size / _ENOUGH_PIXELS for track in self._tracks]
         spare += [square.side / INPUT_SIZE / 2 for looks in rounds for square in looks]
+        spare += [sighting.size / _ENOUGH_PIXELS for sighting in self._left_out if rounds]
         wanted = [track.reach() for track in self._tracks]
         wanted += [square.bottom for looks in rounds for square in looks]
         colour = bool(rounds) or not all(track.should_slide(time) for track in self._tracks)
-        picture = Picture(frame, min(spare), max(wanted), colour)
+        picture = Picture(frame, min(spare), max(wanted), colour, self._lengths.is_steady(frame))
         for track in followed:
-            track.advance(self._landmarker, picture, time)
-        kept: list[Track] = []
+            track.advance(self._finder, picture, time)
+        kept: list[Sighting] = []
         for track in self._visible():
-            centre = track.sighting.centre
-            track.visible = self._search.holds(*centre) and not _covering(kept, *centre, track.sighting.size)
-            kept += [track] if track.visible else []
+            if self._search.holds(*track.sighting.centre) and not _among(kept, track.sighting):
+                kept.append(track.sighting)
+            else:
+                track.lose()
         for track in self._tracks:
             if not track.visible and len(self._visible()) < self._settings.faces:
-                around = Square(*track.sighting.centre, _AROUND_LOST * track.sighting.size)
-                self._take_up(self._detector.find(picture, around), picture, time)
+                around = square_around(track.sighting.landmarks)
+                quarters = round(around.angle / (math.pi / 2))
+                around = replace(
+                    around, side=_AROUND_LOST * track.sighting.size, angle=quarters * math.pi / 2
+                )
+                self._take_up(self._finder.detector.find(picture, around), picture, time)
+        if rounds:
+            self._recount(picture, time)
+            self._look_for_faces(rounds, picture, time, bool(followed))
+
+    def _look_for_faces(
+        self, rounds: list[list[Square]], picture: Picture, time: float, following: bool
+    ) -> None:
+        def look_at(squares: list[Square]) -> None:
+            for square in squares:
+                self._search.look(
+                    self._finder.detector, picture, square, partial(self._take_up, picture=picture, time=time)
+                )
+
         if self._search.thumbnail and not self._visible():
             self._try_tight_crop(picture, time)
             if self._visible():
                 return
         for looks in rounds:
-            for square in looks:
-                self._take_up(self._search.find(self._detector, picture, square), picture, time)
+            look_at(looks)
             if self._visible():
                 break
-        if not followed and not self._search.thumbnail:
+        if not following and not self._search.thumbnail:
             self._try_tight_crop(picture, time)
+        if not self._visible():
+            look_at(self._search.other_ways_up(time))
+
+    def _recount(self, picture: Picture, time: float) -> None:
+        """The faces past the limit are not followed, but looked for again where they were."""
+        left_out, self._left_out = self._left_out, []
+        for sighting in left_out:
+            if found := self._finder.fit_at(picture, square_around(sighting.landmarks)):
+                self._admit(found, time)
 
     def _try_tight_crop(self, picture: Picture, time: float) -> None:
         """The detector misses a face that fills the picture, or takes a part of it for the whole."""
-        square, found = self._search.tight_crop, self._visible()
-        if not square or len(found) > 1 or (found and found[0].sighting.size < square.side / 5):
+        square, visible = self._search.tight_crop, self._visible()
+        if not square or len(visible) > 1 or (visible and _is_whole_face(visible[0], square)):
             return
-        sighting = sight(self._landmarker, picture, square)
-        to_beat = max([_SURE_PRESENCE, *(track.sighting.presence for track in found)])
-        if not sighting or sighting.size < square.side / 2 or sighting.presence <= to_beat:
+        found = self._finder.fit_at(picture, square)
+        to_beat = max([_SURE_PRESENCE, *(track.sighting.presence for track in visible)])
+        if not found or found.sighting.size < square.side / 2 or found.sighting.presence <= to_beat:
             return
-        if found:
-            found[0].found(sighting, time)
+        if visible:
+            visible[0].restart(found, time)
         else:
-            self._adopt(sighting, time)
+            self._adopt(found, time)
 
-    def _take_up(self, detected: list[Square], picture: Picture, time: float) -> None:
-        for found in sorted(detected, key=lambda face: -face.side):
-            visible = self._visible()
-            if not self._search.holds(found.x, found.y):
+    def _take_up(self, detected: list[Square], picture: Picture, time: float) -> bool:
+        """Whether any of these is a face."""
+        any_face = False
+        for square in sorted(detected, key=lambda face: -face.side):
+            if not self._search.holds(square.x, square.y):
                 continue
-            if known := _covering(visible, found.x, found.y, found.side / 2):
-                known.check(self._landmarker, picture, found, time)
-                continue
-            full = len(visible) >= self._settings.faces
-            smallest = min(visible, key=lambda track: track.sighting.size) if full else None
-            if smallest and found.side < smallest.sighting.size:
-                continue
-            sighting = sight(self._landmarker, picture, found)
-            if sighting is None or _covering(visible, *sighting.centre, sighting.size):
-                continue
-            if smallest:
-                margin = 1 if smallest.started == time else _TAKES_OVER
-                if sighting.size <= margin * smallest.sighting.size:
+            place = square.x, square.y, square.side / 2
+            if known := next((track for track in self._visible() if _is_at(track.sighting, *place)), None):
+                known.check(self._finder, picture, square, time)
+            elif not any(_is_at(sighting, *place) for sighting in self._left_out):
+                if not (found := self._finder.fit(picture, square)):
                     continue
-                self._tracks.remove(smallest)
-            self._adopt(sighting, time)
+                self._admit(found, time)
+            any_face = True
+        return any_face
 
-    def _adopt(self, sighting: Sighting, time: float) -> None:
+    def _admit(self, found: Found, time: float) -> None:
+        """Follow a new face if there is room, or if it is larger than one that is followed."""
+        visible, sighting = self._visible(), found.sighting
+        if _among([*(track.sighting for track in visible), *self._left_out], sighting):
+            return
+        if len(visible) >= self._settings.faces:
+            smallest = min(visible, key=lambda track: track.sighting.size)
+            if sighting.size <= (1 if smallest.started == time else _TAKES_OVER) * smallest.sighting.size:
+                self._left_out.append(sighting)
+                return
+            self._tracks.remove(smallest)
+            self._left_out.append(smallest.sighting)
+        self._adopt(found, time)
+
+    def _adopt(self, found: Found, time: float) -> None:
         def distance(track: Track) -> float:
             last = track.sighting
-            growth = abs(math.log2(sighting.size / last.size))
-            return math.dist(last.centre, sighting.centre) / last.size + 2 * growth
+            growth = abs(math.log2(found.sighting.size / last.size))
+            return math.dist(last.centre, found.sighting.centre) / last.size + 2 * growth
 
         nearest = min((track for track in self._tracks if not track.visible), key=distance, default=None)
         if nearest and distance(nearest) < _COMES_BACK_WITHIN:
-            nearest.found(sighting, time)
+            nearest.restart(found, time)
         else:
-            self._tracks.append(Track(self._people.new(), sighting, time))
+            self._tracks.append(Track(self._people.new(), found, time))
 
 
-def _covering(tracks: list[Track], x: float, y: float, size: float) -> Track | None:
-    """The one of `tracks` that is the face of this place and size."""
-    for track in tracks:
-        if math.dist(track.sighting.centre, (x, y)) < _SAME_FACE * max(track.sighting.size, size):
-            return track
-    return None
+def _is_at(sighting: Sighting, x: float, y: float, size: float) -> bool:
+    """Whether it is the face of this place and size."""
+    return math.dist(sighting.centre, (x, y)) < _SAME_FACE * max(sighting.size, size)
+
+
+def _among(sightings: Iterable[Sighting], other: Sighting) -> bool:
+    return any(_is_at(sighting, *other.centre, other.size) for sighting in sightings)
+
+
+def _is_whole_face(track: Track, tight_crop: Square) -> bool:
+    """A tiny face is no part of one that fills the picture, and nor is a smallish one that looks right."""
+    share = track.sighting.size / tight_crop.side
+    return share < 0.2 or (share < 0.4 and track.visibility.clear > SURELY_RIGHT)

@@ -16,6 +16,7 @@ from edge.model.classifier import Model
 from edge.pipeline import resting_features
 from edge.rows.columns import Layout
 from edge.settings import Settings
+from tests.support.resting import resting
 
 FORMATS = Path(__file__).parents[1] / "formats"
 RESTING, SMILING = np.array([0.8, 0.1, 0.1]), np.array([0.1, 0.8, 0.1])
@@ -67,7 +68,7 @@ def test_calibration_is_never_guessed_and_applies_from_its_request(portrait):
 
 def test_a_saved_calibration_equals_its_picture(portrait, tmp_path, edge_command):
     picture, saved = tmp_path / "rest.png", tmp_path / "rest.npz"
-    cv2.imwrite(str(picture), portrait)
+    cv2.imwrite(str(picture), resting(portrait))
     edge_command("calibrate", picture, "--out", saved)
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     assert "--force" in edge_command("calibrate", picture, "--out", saved, code=2).stderr

@@ -1,0 +1,53 @@
+"""Turns a detection into a face, whichever way up it is, or finds that it is none."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from edge.messages import Crop
+from edge.tracking.networks import Detector, Landmarker
+from edge.tracking.picture import Picture, Square
+from edge.tracking.quality import Visibility
+from edge.tracking.sighting import Sighting, sight
+
+type Judge = Callable[[Crop], Visibility]
+
+_NO_FACE_FROM = 0.5
+SURELY_RIGHT = 0.8  # a fit that looks this clear needs no rival
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    sighting: Sighting
+    visibility: Visibility
+
+    @property
+    def is_face(self) -> bool:
+        return self.visibility.no_face < _NO_FACE_FROM
+
+
+class Finder:
+    """The three networks that look at pixels."""
+
+    def __init__(self, models: str | Path | None, judge: Judge) -> None:
+        self.detector, self.landmarker, self._judge = Detector(models), Landmarker(models), judge
+
+    def judge(self, sighting: Sighting) -> Found:
+        return Found(sighting, self._judge(sighting.crop))
+
+    def fit_at(self, picture: Picture, square: Square) -> Found | None:
+        sighting = sight(self.landmarker, picture, square)
+        return found if sighting and (found := self.judge(sighting)).is_face else None
+
+    def fit(self, picture: Picture, detected: Square) -> Found | None:
+        """The detector often takes a face that lies or hangs for an upright one, so in doubt try all."""
+        fits = []
+        for quarters in (0, 2, 1, 3):
+            if found := self.fit_at(
+                picture, replace(detected, angle=detected.angle + quarters * math.pi / 2)
+            ):
+                if found.visibility.clear >= SURELY_RIGHT:
+                    return found
+                fits.append(found)
+        return min(fits, key=lambda found: found.visibility.no_face, default=None)
