@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from faces import Example, london, ravdess
+from faces.examples import Example, london, ravdess
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import Delaunay
 
@@ -13,7 +13,7 @@ from edge.face.pose import fit_rigid
 from edge.messages import Array, Frame, Stamp
 from edge.tracking.networks import Detector, Landmarker
 from edge.tracking.picture import Picture, Square
-from edge.tracking.track import sight
+from edge.tracking.sighting import sight
 
 EYE_SPAN_MM = 90.0  # between the outer corners, in an average adult
 IDENTITY_BASES, EXPRESSION_BASES = 20, 20

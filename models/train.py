@@ -1,4 +1,4 @@
-"""Learns the face shape, `net` and the default model, on one CPU core in about 100 minutes.
+"""Learns the two networks, the default model and the facial actions, on one CPU core in about 90 minutes.
 
 Each finished step is kept in the scratch folder, which holds faces: delete it afterwards.
 """
@@ -6,121 +6,135 @@ Each finished step is kept in the scratch folder, which holds faces: delete it a
 import argparse
 import json
 import pickle
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import folds
-import heads
+import convnet
 import numpy as np
+import quality.batches
+import quality.network
+import quality.things
 import torch
-from augment import degrade
-from faces import SOURCES, Example, tracked
+from expression import actions, folds, heads, network
+from expression.batches import Batches
+from expression.pictures import Pictures, describe, less_rest
+from faces.examples import SOURCES, Example, surroundings, tracked, trusting_tracker
+from faces.morph import ExpressionTransfer
+from faces.teacher import Teacher
+from faces.turned import turned
 from learn_shape import learn_shape
-from lessons import Lessons
-from morph import Understudies
-from network import Network, export, fit
-from pictures import NEUTRAL_WEIGHT, Pictures, less_rest
-from turned import turned
 
-from edge.features.hog import Hog
-from edge.messages import View
+from edge.messages import Array
 from edge.model.classifier import Recipe, save_model
 from edge.model.weights import SHIPPED
 from edge.registration.mesh import Mesh
 from edge.settings import EXPRESSIONS
-
-ROUNDS = ((5000, 0.03), (8000, 0.018))  # steps, and the rate that they start at
-
-
-def train_network(lessons: Lessons, kept: Path) -> Network:
-    torch.manual_seed(0)
-    network = Network()
-    if not kept.exists():
-        for steps, rate in ROUNDS:
-            fit(network, lessons.batch, steps, rate)
-        torch.save(network.state_dict(), kept)
-    network.load_state_dict(torch.load(kept))
-    return network
+from edge.study.training.linear import RESTING_WEIGHT
 
 
-def describe(
-    network: Network, examples: list[Example], views: list[View], understudies: Understudies
-) -> tuple[Pictures, dict[str, int]]:
-    """Every picture's features, and those of two other versions of each posed one."""
-    random = np.random.default_rng(0)
+@dataclass(frozen=True)
+class Run:
+    """`sources` give each set's pictures. The weights go into `out`."""
 
-    def degraded(view: View) -> View:
-        return replace(view, image=cv2.convertScaleAbs(degrade(view.image, random, covered=0.1)))
+    data: Path
+    sources: dict[str, Callable[[Path], Iterable[tuple[Example, Array]]]]
+    teacher: Teacher
+    scratch: Path
+    out: Path
+    net_steps: int = 9000
+    quality_steps: int = 4500
+    action_steps: int = actions.Plan.steps
 
-    versions = [(example, view, "real") for example, view in zip(examples, views, strict=True)]
-    for example, view, _ in [each for each in versions if each[0].source != "ferplus"]:
-        acted = understudies.act(example, view, random)
-        acted = degraded(acted) if random.random() < 0.4 else acted
-        versions += [(example, degraded(view), "degraded"), (example, acted, "understudy")]
-    blocks = {
-        "net": network.embed(np.array([view.image for _, view, _ in versions])),
-        "hog": np.array([Hog().describe(view, example.crop, 0) for example, view, _ in versions]),
-    }
-    examples = [example for example, _, _ in versions]
-    pictures = Pictures(
-        features=np.hstack(list(blocks.values()), dtype=np.float32),
-        votes=np.array([example.target for example in examples]),
-        kind=np.array([example.kind for example in examples]),
-        subject=np.array([example.subject for example in examples]),
-        clip=np.array([example.clip for example in examples]),
-        validation=np.array([example.split == "validation" for example in examples]),
-        version=np.array([version for _, _, version in versions]),
-        turn=np.array([example.turn for example in examples]),
+    def kept[Result](self, name: str, make: Callable[[], Result]) -> Result:
+        path = self.scratch / f"{name}.pickle"
+        if not path.exists():
+            path.write_bytes(pickle.dumps(make()))
+        return pickle.loads(path.read_bytes())
+
+
+def load_examples(run: Run) -> list[Example]:
+    tracker, examples = trusting_tracker(), []
+    for name, source in run.sources.items():
+        examples += run.kept(name, lambda source=source: tracked(source(run.data), tracker, run.teacher))
+    return examples + run.kept("turned", lambda: turned(examples, tracker))
+
+
+def train_quality(run: Run, examples: list[Example]) -> None:
+    photographs = run.kept(
+        "surroundings", lambda: surroundings(run.sources["genki"](run.data), trusting_tracker())
     )
-    return pictures, {name: block.shape[1] for name, block in blocks.items()}
+    batches = quality.batches.Batches(examples, quality.things.Things(photographs))
+    judge = quality.network.Network().eval()
+    judge.load_state_dict(
+        run.kept("quality", lambda: quality.network.train(batches, run.quality_steps).state_dict())
+    )
+    convnet.export(judge, np.concatenate([batches()[0] for _ in range(3)]), run.out / "quality.onnx")
 
 
-def train_model(pictures: Pictures, widths: dict[str, int], out: Path) -> None:
-    held_out, fitted = pictures.of("ferplus") & pictures.validation, []
-    for name, given, plan in [
-        ("Plain", pictures, heads.PLAIN),
-        ("Calibrated", less_rest(pictures), heads.CALIBRATED),
-    ]:
-        project = heads.projection(pictures[~held_out], widths, plan)
-        if pictures.of("ravdess").any():
-            figures = folds.figures(given, folds.held_out_probabilities(given, project, plan))
-            print(f"{name}, on held-out training people: {figures}", flush=True)
-        fitted.append(heads.fit(given[~held_out], project, plan))
+def train_net(run: Run, examples: list[Example]) -> Pictures:
+    views = [Mesh().register(example.crop, 0) for example in examples]
+    transfer, net = ExpressionTransfer(examples, views), network.Network().eval()
+    net.load_state_dict(
+        run.kept("net", lambda: network.train(Batches(examples, views, transfer), run.net_steps).state_dict())
+    )
+    convnet.export(net, np.array([view.image for view in views[::100]]), run.out / "net.onnx")
+    people = sorted({example.subject for example in examples if example.is_posed})
+    (run.out / "net.json").write_text(json.dumps({"trained_on": people}) + "\n")
+    return run.kept("pictures", lambda: describe(net, examples, views, transfer))
+
+
+def train_model(pictures: Pictures, net: bytes, out: Path) -> None:
+    held_out, fitted = ~pictures.posed & pictures.validation, []
+    for given, plan in [(pictures, heads.PLAIN), (less_rest(pictures), heads.CALIBRATED)]:
+        fitted.append(heads.fit(given[~held_out], heads.projection(pictures[~held_out], plan), plan))
     heads.sharpen(fitted[0], pictures[held_out & pictures.wild])
-    people = tuple(np.unique(pictures.subject[~pictures.of("ferplus")]).tolist())
-    save_model(out, Recipe("mesh", "+".join(widths), EXPRESSIONS, 0.0, NEUTRAL_WEIGHT, people), *fitted)
+    people = tuple(np.unique(pictures.subject[pictures.posed]).tolist())
+    save_model(
+        out,
+        Recipe("mesh", "net+hog", EXPRESSIONS, 0.0, RESTING_WEIGHT, people, networks={"net": net}),
+        *fitted,
+    )
 
 
-def load_examples(data: Path, scratch: Path) -> list[Example]:
-    examples = [each for source in SOURCES for each in tracked(source, data, scratch) if each.crop]
-    if not (kept := scratch / "turned.pickle").exists():
-        kept.write_bytes(pickle.dumps(turned(examples)))
-    return examples + pickle.loads(kept.read_bytes())
+def train_all(run: Run) -> Pictures:
+    examples = load_examples(run)
+    train_quality(run, examples)
+    pictures = train_net(run, examples)
+    train_model(pictures, (run.out / "net.onnx").read_bytes(), run.out / "default-3.model.onnx")
+    openface = actions.read_clips(run.data.parent / "peers/openface-ravdess.csv")
+    labels = actions.read_clips(run.data / "ravdess/labels.csv")
+    np.savez(
+        run.out / "actions.npz",
+        **vars(actions.train(pictures, openface, labels, actions.Plan(steps=run.action_steps))),
+    )
+    return pictures
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--scratch", type=Path, default=Path("build/training"))
+    parser.add_argument("--peer-python", type=Path, default=Path(".peer/bin/python"), help="has MediaPipe")
     parser.add_argument("--without-ravdess", type=Path, metavar="MODEL", help="also write this model")
+    parser.add_argument(
+        "--folds", action="store_true", help="also print the figures that settings are chosen by"
+    )
     given = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     given.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not any(given.scratch.iterdir()):
+    if not (SHIPPED / "shape.npz").exists():  # Every stored model depends on it, so it is never learnt anew.
         learn_shape(given.data, SHIPPED / "shape.npz")
-    examples = load_examples(given.data, given.scratch)
-    views = [Mesh().register(example.crop, 0) for example in examples]
-    understudies = Understudies(examples, views)
-    network = train_network(Lessons(examples, views, understudies), given.scratch / "network.pt")
-    export(network, np.array([view.image for view in views[::100]]), SHIPPED / "net.onnx")
-    people = sorted({example.subject for example in examples if example.source != "ferplus"})
-    (SHIPPED / "net.json").write_text(json.dumps({"trained_on": people}) + "\n")
-    pictures, widths = describe(network, examples, views, understudies)
-    train_model(pictures, widths, SHIPPED / "default.model.onnx")
+    with closing(Teacher(given.peer_python, given.data.parent / "peers/face_landmarker.task")) as teacher:
+        pictures = train_all(Run(given.data, SOURCES, teacher, given.scratch, SHIPPED))
     if given.without_ravdess:
-        train_model(pictures[~pictures.of("ravdess")], widths, given.without_ravdess)
+        train_model(
+            pictures[~pictures.of("ravdess")], (SHIPPED / "net.onnx").read_bytes(), given.without_ravdess
+        )
+    if given.folds:
+        folds.report(pictures)
 
 
 if __name__ == "__main__":

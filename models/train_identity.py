@@ -4,14 +4,13 @@ Everything stored is a mean or a covariance over many people.
 """
 
 import argparse
-import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
-from faces import Example, tracked
+from faces.examples import SOURCES, Example, tracked, trusting_tracker
 
 from edge.face.flow_model import WEIGHTS, FlowModel, Sketch
 from edge.face.render import rasterize
@@ -64,11 +63,11 @@ def spoil(crop: Crop, random: np.random.Generator) -> Crop:
     return Crop(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), moved.astype(np.float32))
 
 
-def gather(data: Path, scratch: Path) -> list[Person]:
+def gather(data: Path) -> list[Person]:
     random, people = np.random.default_rng(0), []
     for source, step in (("london", 1), ("ravdess", FRAME_STEP)):
         by_subject = defaultdict(list)
-        for example in tracked(source, data, scratch):
+        for example in tracked(SOURCES[source](data), trusting_tracker()):
             if example.status == "ok":
                 by_subject[example.subject].append(example)
         for examples in by_subject.values():
@@ -184,13 +183,8 @@ def learn_flows(people: list[Person]) -> FlowModel:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--scratch", type=Path, help="a folder that keeps the tracked faces for a rerun")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        scratch = arguments.scratch or Path(temporary)
-        scratch.mkdir(parents=True, exist_ok=True)
-        people = gather(arguments.data, scratch)
-        examples = tracked("ferplus", arguments.data, scratch)
+    people, examples = gather(arguments.data), tracked(SOURCES["ferplus"](arguments.data), trusting_tracker())
     chosen = [each for each in examples if each.split == "train" and each.status == "ok"][::WILD_STEP]
     textures = (texture(example.crop) for example in chosen)
     wild = moments(np.concatenate([each.halves for each in textures if each.shares.min() > 0.15]))

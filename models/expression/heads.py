@@ -3,63 +3,71 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pictures import Pictures, mild
-from scipy.linalg import block_diag, fractional_matrix_power
+from scipy.linalg import fractional_matrix_power
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
-from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 
 from edge.messages import Array
+from edge.study.training import linear
+from edge.study.training.linear import Block
+from expression.network import EMBEDDING
+from expression.pictures import Pictures, mild
 
-_WILD_BALANCE = 0.3  # 0 keeps FER+'s own mix of classes, and 1 makes them equal as in the posed sets
-_TURN_PENALTY = 0.2
-
-
-@dataclass(frozen=True)
-class Block:
-    """A feature's principal components: how many, how far they are evened out (0.5 fully), their weight."""
-
-    components: int
-    whitening: float
-    gain: float
+HOG = 864
+_WILD_BALANCE = 0.3  # 0 keeps a web set's own mix of classes, and 1 makes them equal as in the posed sets
+_STEEPEST = 60
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`shares` weigh each of KINDS. The "mild" pictures stand in for a kind that is left out."""
+    """`shares` weigh each kind of picture. The "mild" ones stand in for a kind that is left out.
 
-    blocks: dict[str, Block]
-    shares: tuple[float, ...]
+    `against_neutral` is taken from the logit of neutral. `turn_penalty` regularises the directions in which
+    a turn of the head moves the features.
+    """
+
+    blocks: tuple[Block, ...]
+    shares: dict[str, float]
     penalty: float
+    against_neutral: float = 0.0
+    turn_penalty: float = 0.2
 
 
-KINDS = ("ferplus", "mild", "ravdess", "ravdess turned", "london", "london turned")
 PLAIN = Plan(
-    {"net": Block(100, 0.25, 1.4), "hog": Block(250, 0.3, 2.2)},
-    shares=(0.42, 0.05, 0.32, 0.09, 0.11, 0.05),
+    (Block(EMBEDDING, 100, 0.25, 1.4), Block(HOG, 250, 0.3, 2.2)),
+    {
+        "ferplus": 0.38,
+        "genki": 0.06,
+        "mild": 0.05,
+        "ravdess": 0.32,
+        "ravdess turned": 0.09,
+        "london": 0.08,
+        "london turned": 0.03,
+        "pointing": 0.03,
+    },
     penalty=1.2e-3,
 )
 CALIBRATED = Plan(
-    {"net": Block(64, 0.25, 0.8), "hog": Block(400, 0.2, 3)},
-    shares=(0.05, 0.2, 0.65, 0.15, 0.2, 0.05),
+    (Block(EMBEDDING, 64, 0.25, 0.8), Block(HOG, 400, 0.2, 3)),
+    {
+        "ferplus": 0.05,
+        "genki": 0.01,
+        "mild": 0.2,
+        "ravdess": 0.65,
+        "ravdess turned": 0.15,
+        "london": 0.2,
+        "london turned": 0.05,
+        "pointing": 0.04,
+    },
     penalty=8e-4,
 )
 
 
-def projection(pictures: Pictures, widths: dict[str, int], plan: Plan) -> Array:
+def projection(pictures: Pictures, plan: Plan) -> Array:
     """From the joined features to their principal components, which no actor has a part in."""
-    rows = np.random.default_rng(0).choice(np.flatnonzero(~pictures.of("ravdess")), 8000)
-    samples = np.split(pictures.features[rows], np.cumsum(list(widths.values()))[:-1], 1)
-    matrices = []
-    for name, sample in zip(widths, samples, strict=True):
-        block = plan.blocks[name]
-        found = PCA(block.components, svd_solver="covariance_eigh").fit(sample.astype(float))
-        gains = found.explained_variance_**-block.whitening
-        matrices.append(
-            found.components_.T * gains * block.gain / np.sqrt(found.explained_variance_ @ gains**2)
-        )
-    return block_diag(*matrices).astype(np.float32)
+    rows = np.random.default_rng(0).choice(np.flatnonzero(~pictures.of("ravdess")), 11000)
+    return linear.projection(pictures.features[rows], plan.blocks)
 
 
 def _turn_shifts(pictures: Pictures) -> Array:
@@ -73,34 +81,32 @@ def _turn_shifts(pictures: Pictures) -> Array:
 
 
 def _weights(pictures: Pictures, plan: Plan) -> Array:
-    kinds = np.where(pictures.of("ferplus"), "ferplus", pictures.kind)
+    kinds = np.select([pictures.of("ferplus"), pictures.of("genki")], ["ferplus", "genki"], pictures.kind)
     labels, weights = pictures.labels, np.zeros(len(kinds))
-    shares = dict(zip(KINDS, plan.shares, strict=True))
-    spare = sum(share for kind, share in shares.items() if kind not in kinds)
+    spare = sum(
+        share for kind, share in plan.shares.items() if kind.startswith("ravdess") and kind not in kinds
+    )
     for kind in np.unique(kinds):
         rows = kinds == kind
-        balanced = np.bincount(labels[rows])[labels[rows]] ** -(_WILD_BALANCE if kind == "ferplus" else 1.0)
-        weights[rows] = (shares[kind] + spare * (kind == "mild")) * balanced / balanced.sum()
-    return weights / weights.sum()
+        balance = {"ferplus": _WILD_BALANCE, "genki": 0.0}.get(kind, 1.0)
+        balanced = np.bincount(labels[rows])[labels[rows]] ** -balance
+        weights[rows] = (plan.shares[kind] + spare * (kind == "mild")) * balanced / balanced.sum()
+    return weights
 
 
 def fit(pictures: Pictures, project: Array, plan: Plan) -> LogisticRegression:
+    pictures = pictures[np.abs(pictures.turn).max(1) <= _STEEPEST]
     pictures = replace(pictures, features=pictures.features @ project)
     shifts, pictures = _turn_shifts(pictures), pictures + mild(pictures)
-    # Shrinking the directions in which a turn moves the features makes them dear for the head to use.
-    dearness = np.eye(shifts.shape[1]) + _TURN_PENALTY / plan.penalty * shifts.T @ shifts
-    shrink = fractional_matrix_power(dearness, -0.5).real.astype(np.float32)
-    centre = pictures.features.mean(0)
+    # A shrunken direction needs a larger weight to have the same effect, so the penalty bears harder on it.
+    stiffness = np.eye(shifts.shape[1]) + plan.turn_penalty / plan.penalty * shifts.T @ shifts
+    shrink = fractional_matrix_power(stiffness, -0.5).real.astype(np.float32)
     # Half the majority's answer, and half the votes.
-    targets = (
-        np.eye(pictures.votes.shape[1])[pictures.labels] + pictures.votes / pictures.votes.sum(1)[:, None]
-    )
-    rows, classes = np.nonzero(targets)
-    head = LogisticRegression(C=1 / plan.penalty, max_iter=300)
-    weights = _weights(pictures, plan)[rows] * targets[rows, classes] / 2
-    head.fit(((pictures.features - centre) @ shrink)[rows], classes, weights)
-    head.intercept_ = head.intercept_ - head.coef_ @ shrink @ centre
-    head.coef_, head.n_features_in_ = head.coef_ @ shrink @ project.T, len(project)
+    majority, votes = np.eye(pictures.votes.shape[1])[pictures.labels], pictures.votes
+    targets = (majority + votes / votes.sum(1, keepdims=True)) / 2
+    head = linear.fit_head(pictures.features, targets, _weights(pictures, plan), shrink, plan.penalty)
+    head.coef_, head.n_features_in_ = head.coef_ @ project.T, len(project)
+    head.intercept_[0] -= plan.against_neutral
     return head
 
 

@@ -16,22 +16,20 @@ def _field(random: np.random.Generator, cells: int, channels: int = 1) -> Array:
 
 
 def reshape(view: Array, random: np.random.Generator) -> Array:
-    chance = iter(random.random(3))
     image = view.astype(np.float32)
-    if next(chance) < 0.1:  # the frame's edge cuts off the chin
+    if random.random() < 0.1:  # the frame's edge cuts off the chin
         edge = random.integers(76, 92)
         image[edge:] = image[edge]
-    if next(chance) < 0.5:
-        image = cv2.flip(image, 1)
     # Other proportions, and the tracker's errors.
     linear = np.eye(2) * random.normal(1, 0.035) + random.normal(0, 0.025, (2, 2))
     shift = (np.eye(2) - linear) @ np.full(2, VIEW_SIZE / 2) + random.normal(0, 1.5, 2)
     places = cv2.transform(_GRID, np.column_stack([linear, shift])) + 0.9 * _field(random, 4, 2)
-    image = cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    if next(chance) < 0.15:  # a turned head, whose far half is the near one mirrored
-        far = np.clip(_ACROSS * random.choice([-10, 10]), 0, 1)
-        image += far * (cv2.flip(image, 1) - image)
-    return image
+    return cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def mirror_half(image: Array, side: int) -> Array:
+    """As `mesh` draws a turned head: the picture's right (1) or left (-1) half is the other, mirrored."""
+    return image + np.clip(_ACROSS * (10 * side), 0, 1) * (cv2.flip(image, 1) - image)
 
 
 def degrade(view: Array, random: np.random.Generator, covered: float) -> Array:
@@ -39,6 +37,10 @@ def degrade(view: Array, random: np.random.Generator, covered: float) -> Array:
     chance = iter(random.random(5))
     image = cv2.pow(view.astype(np.float32) / 255, float(np.exp(random.normal(0, 0.3))))
     image *= 200 * np.exp(random.uniform(0, 0.25) * _field(random, 3))
+    if random.random() < 0.3:  # a lamp or a window to one side
+        image *= np.exp(
+            random.normal(0, 0.3) * np.tanh(2 * _ACROSS) + random.normal(0, 0.15) * _ACROSS[:, None]
+        )
     if next(chance) < 0.3:
         image = cv2.GaussianBlur(image, (9, 9), random.uniform(0.5, 1.8), sigmaY=random.uniform(0.5, 1.8))
     elif next(chance) < 0.3:  # most training faces are small, and most users' are sharp

@@ -2,6 +2,7 @@
 
 import csv
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +14,13 @@ from edge.face.pose import angles, fit_rigid
 from edge.face.shape import load_shape
 from edge.messages import Array, Crop, Face, Frame, Stamp
 from edge.settings import EXPRESSIONS, Settings
+from edge.tracking.quality import Visibility
 from edge.tracking.stage import TrackingStage
 from faces.teacher import Teacher
 
 VALIDATION_ACTORS = ("actor09", "actor10", "actor11", "actor12")
 VALIDATION_SITTER = "person05"
+_UPRIGHT = 70  # every training face is, so more roll than this is a wrong fit
 _FRONTAL = 22  # degrees within which the teacher is believed
 
 
@@ -39,6 +42,12 @@ class Example:
     status: str = "no_face"
     turn: tuple[float, float] = (0.0, 0.0)
     blendshapes: Array | None = None
+    original: str | None = None
+
+    @property
+    def name(self) -> str:
+        """Tells pictures apart, so that a simulated one can name its `original`."""
+        return f"{self.clip} {zlib.crc32(self.crop.pixels.tobytes())}"
 
     @property
     def pose(self) -> tuple[float, float, float]:
@@ -47,6 +56,11 @@ class Example:
     @property
     def kind(self) -> str:
         return self.source + " turned" * (self.view == "simulated")
+
+    @property
+    def is_posed(self) -> bool:
+        """Whether it is from a set that has several pictures of each person."""
+        return self.source in ("london", "ravdess", "pointing")
 
 
 def _table(path: Path) -> list[dict[str, str]]:
@@ -118,18 +132,36 @@ def genki(data: Path) -> Iterator[tuple[Example, Array]]:
 SOURCES = {"london": london, "ravdess": ravdess, "pointing": pointing, "genki": genki, "ferplus": ferplus}
 
 
+def trusting_tracker() -> TrackingStage:
+    """The product's tracker without the quality network, which is learnt from what this one finds."""
+    return TrackingStage(Settings(faces=1), judge=lambda crop: Visibility())
+
+
+def surroundings(
+    pictures: Iterable[tuple[Example, Array]], tracking: TrackingStage
+) -> list[tuple[Array, tuple[float, ...]]]:
+    """The training photographs in grey, with the box of each face."""
+    return [
+        (cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), face.box)
+        for example, pixels in pictures
+        if example.split == "train" and (face := find_face(tracking, pixels=pixels))
+    ]
+
+
 def find_face(tracking: TrackingStage, **picture: Array | bytes) -> Face | None:
     faces = tracking.step(Frame(Stamp("", "main", 0, 0.0, still=True), **picture)).faces
-    return faces[0] if faces else None
+    return faces[0] if faces and abs(faces[0].pose[2]) < _UPRIGHT else None
 
 
-def tracked(pictures: Iterable[tuple[Example, Array]], teacher: Teacher) -> list[Example]:
+def tracked(
+    pictures: Iterable[tuple[Example, Array]], tracking: TrackingStage, teacher: Teacher | None = None
+) -> list[Example]:
     """The examples that show a face, with their crops and what the teacher makes of the frontal ones."""
-    tracking, examples = TrackingStage(Settings(faces=1)), []
+    examples = []
     for example, pixels in pictures:
         if face := find_face(tracking, pixels=pixels):
             example.crop, example.status = face.crop, face.status
-            if example.view == "front" and max(map(abs, face.pose[:2])) < _FRONTAL:
+            if teacher and example.view == "front" and max(map(abs, face.pose[:2])) < _FRONTAL:
                 example.blendshapes = teacher.blendshapes(pixels, face.box)
             examples.append(example)
     return examples

@@ -1,5 +1,7 @@
 """New registered faces out of known ones: a blend of two, or one's expression on the other."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -7,7 +9,7 @@ from edge.face import points as parts
 from edge.face.render import rasterize
 from edge.face.shape import load_shape
 from edge.messages import VIEW_SIZE, Array, View
-from faces import Example
+from faces.examples import Example
 
 _MIDDLE = slice(16, 80), slice(16, 80)
 _BLACK = 8  # added before a ratio is taken
@@ -42,16 +44,36 @@ def blend(first: View, second: View, share: float) -> Array:
     return np.where(face, image, one[_MIDDLE].mean()).clip(0, 255)
 
 
-def transfer(shown: View, rest: View, other: View, strength: float) -> View:
-    """The `other` resting face, moved and shaded as `shown` is from its own `rest`."""
+def transfer(shown: View, rest: View, other: View, strength: float, copy: bool = True) -> View:
+    """The `other` face, moved and shaded as `shown` is from its own `rest`. `copy` brings teeth and eyes."""
     places = other.points + np.float32(strength) * (shown.points - rest.points)
     images, weights, face = _redraw(places, [shown, rest, other], _COPIED, _SHADED)
     expressive, resting, image = (each + _BLACK for each in images)
     light = image[_MIDDLE].mean() / resting[_MIDDLE].mean()
     ratio = cv2.GaussianBlur(expressive, (3, 3), 0.6) / cv2.GaussianBlur(resting, (3, 3), 0.6)
-    image *= np.exp(np.log(ratio).clip(-1.5, 0.7) * weights[..., 1] * np.float32(strength))
-    image += weights[..., 0] * (expressive * light - image)
+    shaded = weights[..., 1] * (1 if copy else 1 - weights[..., 0])
+    image *= np.exp(np.log(ratio).clip(-1.5, 0.7) * shaded * np.float32(strength))
+    if copy:
+        image += weights[..., 0] * (expressive * light - image)
     return View(cv2.convertScaleAbs(np.where(face, image, image[face].mean()), beta=-_BLACK), places, face)
+
+
+@cache
+def _around_eye(side: int) -> Array:
+    centre = load_shape().template[list(parts.RIGHT_EYE if side > 0 else parts.LEFT_EYE)].mean(0)
+    down, across = np.indices((VIEW_SIZE, VIEW_SIZE), np.float32)
+    return (4 * (1.1 - np.hypot((across - centre[0]) / 16, (down - centre[1]) / 8.5))).clip(0, 1)
+
+
+def with_eye(image: Array, points: Array, donor: View, side: int) -> Array:
+    """`image` with the `donor`'s eye on the picture's right (1) or left (-1), as in a wink."""
+    corners, weight = [362, 263] if side > 0 else [33, 133], _around_eye(side)
+    mapping = np.column_stack([np.eye(2), (points - donor.points)[corners].mean(0)])
+    eye = cv2.warpAffine(donor.image, mapping, image.shape, borderMode=cv2.BORDER_REPLICATE).astype(
+        np.float32
+    )
+    rim = weight * (1 - weight)
+    return image + weight * (eye * ((image * rim).sum() / ((eye * rim).sum() + 1)) - image)
 
 
 def _lip_gap(view: View) -> float:
@@ -67,7 +89,7 @@ def _resting_face(views: list[View]) -> View:
     return View(np.mean(images, axis=0), places, face)
 
 
-class Understudies:
+class ExpressionTransfer:
     """The posed sets have few people. This lends their expressions to thousands of resting faces."""
 
     def __init__(self, examples: list[Example], views: list[View]) -> None:
@@ -77,7 +99,7 @@ class Understudies:
         for example, view in zip(examples, views, strict=True):
             if example.view != "front" or example.target[0] <= 0.75:
                 continue
-            if example.source != "ferplus":
+            if example.is_posed:
                 neutral.setdefault(example.subject, []).append(view)
             if example.split == "train" and example.source == "london":
                 self.sharp.append(view)
@@ -86,8 +108,12 @@ class Understudies:
                 self._wild += [view] * (abs(yaw) < 20)
         self._rests = {subject: _resting_face(own) for subject, own in neutral.items()}
 
-    def act(self, example: Example, view: View, random: np.random.Generator) -> View:
-        faces = self._wild if random.random() < 0.5 else self.sharp
+    def turned_like(self, example: Example, view: View, other: View, random: np.random.Generator) -> View:
+        """`other`, with its own expression, as if registered in the real pose of a resting `view`."""
+        return transfer(view, self._rests[example.subject], other, random.uniform(0.6, 1.1), copy=False)
+
+    def on_another_face(self, example: Example, view: View, random: np.random.Generator) -> View:
+        faces = self._wild if random.random() < 0.5 and self._wild else self.sharp
         other = faces[random.integers(len(faces))]
         made = transfer(view, self._rests[example.subject], other, random.uniform(0.8, 1.2))
         if faces is self.sharp:

@@ -16,6 +16,26 @@ BLENDSHAPES = (
     *("mouthFrown", "mouthStretch", "mouthLowerDown", "mouthPress", "mouthPucker", "mouthShrugLower"),
     *("jawOpen", "eyeBlinkLeft", "eyeBlinkRight"),
 )
+# Each teacher's name for an action, and its values at rest and at full strength.
+MEDIAPIPE = {
+    "brow_inner_raise": ("browInnerUp", 0.02, 0.95),
+    "brow_outer_raise": ("browOuterUp", 0.04, 0.9),
+    "eye_widen": ("eyeWide", 0.01, 0.35),
+    "smile": ("mouthSmile", 0.02, 1.0),
+    "lip_stretch": ("mouthStretch", 0.01, 0.5),
+    "jaw_drop": ("jawOpen", 0.02, 0.6),
+    "eye_closure_left": ("eyeBlinkLeft", 0.12, 0.72),
+    "eye_closure_right": ("eyeBlinkRight", 0.12, 0.72),
+}
+OPENFACE = {
+    "brow_lower": ("AU04_r", 0.2, 3.5),
+    "cheek_raise": ("AU06_r", 0.1, 3.2),
+    "lid_tighten": ("AU07_r", 0.3, 3.8),
+    "nose_wrinkle": ("AU09_r", 0.08, 1.2),
+    "upper_lip_raise": ("AU10_r", 0.2, 3.4),
+    "smile": ("AU12_r", 0.1, 3.2),
+    "lip_corner_lower": ("AU15_r", 0.12, 1.2),
+}
 _SIDE, _AROUND = 256, 1.8  # it is shown so many pixels, which span so many face sizes
 
 
