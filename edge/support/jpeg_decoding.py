@@ -13,6 +13,7 @@ import simplejpeg
 
 from edge.errors import EdgeError
 from edge.messages import Array
+from edge.settings import MAX_PIXELS
 from edge.support.jpeg import END_OF_IMAGE, Header, read_header
 
 STEPS = (1, 2, 4, 8)
@@ -33,7 +34,7 @@ class Jpeg:
     """Raises DamagedJpeg, here or in `decode`, and never prints."""
 
     def __init__(self, data: bytes) -> None:
-        if not (header := read_header(data)) or not (header.width and header.height):
+        if not (header := read_header(data)) or not 0 < header.width * header.height <= MAX_PIXELS:
             raise DamagedJpeg
         self.header: Header = header
         self._scan = memoryview(data)[header.scan :]
