@@ -2,8 +2,8 @@
 
 python benchmarks/study_results.py takes
 
-`takes` is the folder from the `edge simulate` command in docs/results.md. What is in the cache is not
-computed again, so after a change to one method only that method is measured.
+`takes` is the folder from the `edge simulate` command in docs/results.md.
+An interrupted run resumes from the cache.
 """
 
 import argparse
@@ -76,10 +76,22 @@ def controls(study, takes, work):
     return {"controls": Table("", "", "", "`lbp` on the helmet view", cells)}
 
 
+def frame_by_frame(takes, work):
+    """The paper's dynamic features as it defines them, after `mesh` with and without its steadying."""
+    report = study_report(run_study(takes, "mesh-1,mesh", "lbp-top-1,hoof-1", "person", work))
+    across, kept = report.table("table2").cells, report.table("table2-retention").cells
+    cells = {}
+    for name in across:
+        cells |= {name: across[name], f"{name}, retention": kept[name]}
+    return {"frame-by-frame": Table("", "", "", "Features", cells)}
+
+
 def rewrite(page, tables):
     """Each table goes between `<!-- its name -->` and the next `<!-- end -->`."""
 
     def fill(marked):
+        if marked[1] not in tables:
+            return marked[0]
         return f"<!-- {marked[1]} -->\n{as_markdown(tables[marked[1]])}\n<!-- end -->"
 
     text = re.sub(r"<!-- (\S+) -->\n.*?<!-- end -->", fill, page.read_text(encoding="utf-8"), flags=re.DOTALL)
@@ -99,20 +111,26 @@ def main():
 
     takes = load_dataset(arguments.takes)
     study = run_study(takes, None, FEATURES, "person", work)
-    reports = {"simulated": study_report(study)}
-    reports["london"] = study_report(run_study(london_takes(arguments.data), None, "lbp,net", "person", work))
-    for name, report in reports.items():
+
+    def checked(name, report):
         if report.faults:
             raise SystemExit("\n".join(report.faults))
         if arguments.reports:
             write_report(report, arguments.reports / name)
-    tables = {part.name: part for part in reports["simulated"].parts if isinstance(part, Table)}
+        return report
+
+    tables = {
+        part.name: part for part in checked("simulated", study_report(study)).parts if isinstance(part, Table)
+    }
     overall = {
         features: {name: row["all"] for name, row in tables[f"table3-{features}"].cells.items()}
         for features in study.features
     }
     tables["table3-all"] = replace(tables["table2"], cells=overall, paper={})
-    rewrite(arguments.page, tables | london_tables(reports["london"]) | controls(study, takes, work))
+    rewrite(arguments.page, tables | controls(study, takes, work))
+    rewrite(arguments.page, frame_by_frame(takes, work))
+    london = run_study(london_takes(arguments.data), None, "lbp,net", "person", work)
+    rewrite(arguments.page, london_tables(checked("london", study_report(london))))
     print(arguments.page.read_text(encoding="utf-8"))
 
 

@@ -54,16 +54,21 @@ def lbp(image):
     print(f" ({codes / ours:.1f} times that of its codes alone)", flush=True)
 
 
+def current(family):
+    """Not the methods that are kept for stored models."""
+    return [name for name in family.names() if not name[-1].isdigit()]
+
+
 def pairs(frames, crop, folder):
     """Each pair through the whole pipeline from JPEG, with a head of the right size."""
     print(
         "\nCPU milliseconds a frame; 33 keeps up with 30 fps\n",
         " " * 13,
-        *(f"{n:>6}" for n in REGISTRATIONS.names()),
+        *(f"{n:>6}" for n in current(REGISTRATIONS)),
     )
-    for features in FEATURES.names():
+    for features in current(FEATURES):
         row = []
-        for registration in REGISTRATIONS.names():
+        for registration in current(REGISTRATIONS):
             recipe = Recipe(
                 registration, features, EXPRESSIONS, DEFAULT_WINDOW * FEATURES[features]().dynamic
             )

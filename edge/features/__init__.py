@@ -34,5 +34,8 @@ FEATURES: Family[Feature] = Family(
         "hoof": "edge.features.hoof:Hoof",
         "residual-flow": "edge.features.residual_flow:ResidualFlow",
         "flow-bases": "edge.features.flow_bases:FlowBases",
+        "lbp-top-1": "edge.features.lbp_top:FrameLbpTop",
+        "hoof-1": "edge.features.hoof:FrameHoof",
+        "residual-flow-1": "edge.features.stepwise_flow:StepwiseFlow",
     },
 )

@@ -5,11 +5,12 @@ import numpy as np
 from numba import njit
 
 from edge.face.grid import grid_histogram
+from edge.features.recent import RecentViews, face_mask
 from edge.messages import Array, Crop, View
 
 BINS = 8
 _EDGES = np.tan(np.pi * (np.arange(1, BINS) / BINS - 0.5)).astype(np.float32)  # slopes between the bins
-_STILL = 1e-3  # total motion, in pixels a step, below which a face is not stretched to unit sum
+_NOISE = 0.4  # pixels a step that are taken off every flow's length
 
 
 class DenseFlow:
@@ -47,8 +48,11 @@ def flow_histogram(flow: Array) -> Array:
     return histogram
 
 
-class Hoof:
+class FrameHoof:
+    """`hoof-1`: the flow from each frame to the next, over the whole view."""
+
     dynamic = True
+    _still = 1e-3  # the sum over all cells, in pixels a step, below which a face is not stretched to unit sum
 
     def __init__(self) -> None:
         self._flow = DenseFlow()
@@ -60,5 +64,22 @@ class Hoof:
 
     def finish(self, pooled: Array) -> Array:
         """Scaled to sum to 1 over the face, which removes speed and frame rate but keeps where it moved."""
-        roots: Array = np.sqrt(pooled / max(float(pooled.sum()), _STILL))
+        roots: Array = np.sqrt(pooled / max(float(pooled.sum()), self._still))
         return roots
+
+
+class Hoof(FrameHoof):
+    """The flow inside the face over each tenth of a second, as far as it stands above the noise."""
+
+    _still = 0.5
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._recent = RecentViews(2)
+
+    def describe(self, view: View, crop: Crop, time: float) -> Array | None:
+        if not (views := self._recent.add(view.image, time)):
+            return None
+        bins, lengths = _orientations(self._flow(*views))
+        histogram: Array = grid_histogram(bins, BINS, np.maximum(lengths - _NOISE, 0) * face_mask())
+        return histogram

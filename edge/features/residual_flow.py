@@ -1,131 +1,96 @@
-"""`residual-flow`: dense flow over the face, with the head's rigid 3D movement taken out."""
+"""`residual-flow`: how far the skin has moved since the face's first frame, less the head's own movement."""
 
-from dataclasses import dataclass
-from functools import cache
+import math
 
 import cv2
 import numpy as np
 
-from edge.face.points import RIGID
-from edge.face.pose import fit_rigid
-from edge.face.render import rasterize
-from edge.face.shape import load_shape
-from edge.features.hoof import DenseFlow, Hoof, flow_histogram
+from edge.face.alignment import Head, Template, facing, lighting, smoothed
+from edge.face.points import OVAL, RIGID
+from edge.face.pose import Rigid
+from edge.features.hoof import DenseFlow
+from edge.features.recent import face_mask
 from edge.messages import VIEW_SIZE, Array, Crop, View
 
-# Skin's area in the crop over its area from the front: from no flow worth having, to full trust.
-_FACING = (0.5, 0.85)
-_FACING_BLUR = 3.0
-_FIT_BLURS = (2.0, 1.0)  # crop pixels: coarse, then fine
-_FIT_ROUNDS = 2
-_OUTLIER = 3.0  # grey levels of mismatch past which skin counts less toward the head's movement
-_RIGID_REACH = 5.0  # view pixels around a rigid landmark
-_LEAST_RIGID = 0.02  # more, and the fit takes part of an opening mouth for a nod
+CELLS = 8
+_MOBILE = 0.03  # more, and the pose takes part of an opening mouth for a nod
+_ROUNDS = 10
+_LIGHT_SPREAD, _MID_GREY = (19, 19), 128
+_MIRROR_FROM = 1 / 3  # the sine of the turn at which both halves of the face count alike
+_FIXED = np.setdiff1d(RIGID, OVAL)
 
 
-@dataclass(frozen=True)
-class FaceFlow:
-    """`flow` (VIEW_SIZE, VIEW_SIZE, 2) is in pixels of a frontal view, and fades to 0 on unseen skin.
-
-    `points` (468, 2) are the landmarks' places in that view.
-    """
-
-    flow: Array
-    points: Array
-
-
-def residual_flow(before: Crop, after: Crop, dense: DenseFlow) -> FaceFlow:
-    """Both crops are seen from the front on the first one's surface, moved rigidly between them."""
-    shape = load_shape()
-    start, end = fit_rigid(before.points, shape.mean), fit_rigid(after.points, shape.mean)
-    frontal = start.undo(before.points)
-    places = shape.to_view(frontal)
-    corners = np.column_stack([places, frontal[:, 2]]).astype(np.float32)
-    both = np.hstack([before.points, end.apply(frontal)[:, :2]]).astype(np.float32)
-    drawn, depth = rasterize(corners, shape.triangles, both, VIEW_SIZE, VIEW_SIZE)
-    on_face, surface = np.isfinite(depth), drawn[..., :3]
-
-    seen = _seen(surface, on_face, before, start.scale)
-    landing = _align(before.pixels, after.pixels, surface, drawn[..., 3:], seen * _rigidity())
-    first, second = _sample(before.pixels, surface), _sample(after.pixels, landing)
-    first[~on_face] = second[~on_face] = 128
-    return FaceFlow(dense(first, second) * seen[..., None], places)
-
-
-def _sample(image: Array, where: Array) -> Array:
+def flow_at(flow: Array, places: Array) -> Array:
+    """The flow (n, 2) at `places` (n, 2)."""
+    where = np.ascontiguousarray(places[None], np.float32)
     sampled: Array = cv2.remap(
-        image, where[..., 0], where[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-    )
+        flow, where[..., 0], where[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+    )[0]
     return sampled
 
 
-def _seen(surface: Array, on_face: Array, crop: Crop, scale: float) -> Array:
-    """From 0 where the skin is hidden, edge-on or outside the crop, to 1 where the camera sees it well."""
-    inside = on_face & ((surface[..., :2] >= 0) & (surface[..., :2] < crop.pixels.shape[::-1])).all(2)
-    inner = cv2.erode(inside.astype(np.float32), np.ones((3, 3)), borderValue=(0,))
-    down, across = np.gradient(surface[..., :2], axis=(0, 1))
-    area = across[..., 0] * down[..., 1] - down[..., 0] * across[..., 1]
-    from_front = scale**2 * float(np.ptp(load_shape().mean[:, :2], axis=0).prod()) / VIEW_SIZE**2
-    facing = cv2.GaussianBlur(inner * (area / from_front).clip(0, 1), (0, 0), _FACING_BLUR)
-    seen: Array = inner * ((facing - _FACING[0]) / (_FACING[1] - _FACING[0])).clip(0, 1)
-    return seen
+def skull_shift(flow: Array, places: Array) -> Array:
+    """How far the nose's ridge and the eyes' corners moved, among the landmarks' `places`."""
+    shift: Array = np.median(flow_at(flow, places[_FIXED]), axis=0)
+    return shift
 
 
-def _align(before: Array, after: Array, surface: Array, landing: Array, weights: Array) -> Array:
-    """Correct where the surface lands in `after`, by the rigid movement that best matches the pixels.
+class RestingFace:
+    """Measures later frames against one crop. Both are seen from the front, on that crop's 3D surface."""
 
-    Landmarks give that movement only to their own jitter, which is larger than an expression's flow.
-    """
-    used = np.zeros(weights.shape, bool)
-    used[::2, ::2] = weights[::2, ::2] > 0
-    if not used.any():
-        return landing
-    centre, prior = surface[used].mean(0), weights[used]
-    modes = _rigid_modes((surface[used] - centre) / VIEW_SIZE)
-    source, target, amounts = surface[used][None], landing[used], np.zeros(6, np.float32)
-    for blur in _FIT_BLURS:
-        old, new = (cv2.GaussianBlur(image.astype(np.float32), (0, 0), blur) for image in (before, after))
-        wanted = _sample(old, source)[0]
-        with_slopes = cv2.merge([new, *(cv2.Sobel(new, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1)))])
-        for _ in range(_FIT_ROUNDS):
-            grey, across, down = _sample(with_slopes, (target + (modes @ amounts).T)[None])[0].T
-            mismatch = wanted - grey
-            moves = across[:, None] * modes[0] + down[:, None] * modes[1]
-            # The last two columns let the light change as the head turns.
-            effects = np.column_stack([moves, grey / 128, np.ones_like(grey)])
-            weighted = effects.T * (prior / (1 + np.square((mismatch - np.median(mismatch)) / _OUTLIER)))
-            amounts += np.linalg.solve(weighted @ effects + np.eye(8), weighted @ mismatch)[:6]
-    # The correction is affine, so its value at the centre and a step along each axis gives it everywhere.
-    at = (_rigid_modes(np.eye(4, 3, dtype=np.float32)) @ amounts).T
-    corrected: Array = landing + at[3] + (surface - centre) @ ((at[:3] - at[3]) / VIEW_SIZE)
-    return corrected
+    def __init__(self, crop: Crop) -> None:
+        self._head = Head.of(crop.pixels, crop.points)
+        self.places = self._head.places
+        self._template = Template(self._head, smoothed(crop.pixels), _MOBILE)
+        self._surface, on_face = self._head.surface(VIEW_SIZE)
+        self._on_face = on_face.astype(np.float32)
+        self._grey, self._seen = self._from_front(crop.pixels, self._head.pose)
+        self._flow = DenseFlow()
 
+    def displacement(self, crop: Crop) -> Array:
+        """(VIEW_SIZE, VIEW_SIZE, 2) in a view's pixels. Unseen skin takes its mirror image's, or else 0."""
+        pose = self._template.align(smoothed(crop.pixels), Head.of(crop.pixels, crop.points).pose, _ROUNDS)
+        grey, seen = self._from_front(crop.pixels, pose)
+        seen = np.minimum(seen, self._seen)
+        flow = self._flow(self._lit(self._grey, seen), self._lit(grey, seen))
+        flow -= skull_shift(flow, self.places)
+        # An error in the surface's depth shifts both halves the same way, and an expression mirrors them.
+        turn = math.hypot(*(pose.rotation - self._head.pose.rotation)[2, :2])
+        own = cv2.merge([seen, seen])
+        twin = cv2.flip(own, 1) * np.maximum(1 - own, min(turn / _MIRROR_FROM, 1))
+        mirrored = cv2.flip(flow, 1)
+        mirrored[..., 0] *= -1
+        blended: Array = (flow * own + mirrored * twin) / np.maximum(own + twin, 0.5)
+        return blended
 
-def _rigid_modes(points: Array) -> Array:
-    """How far right and down (2, n, 6) a small shift, approach, roll, yaw and pitch each move `points`."""
-    x, y, z = points.T
-    one, zero = np.ones_like(x), np.zeros_like(x)
-    return np.array([[one, zero, x, -y, z, zero], [zero, one, y, x, zero, z]]).transpose(0, 2, 1)
+    def _from_front(self, pixels: Array, pose: Rigid) -> tuple[Array, Array]:
+        landing = cv2.transform(self._surface, np.column_stack([pose.rotation * pose.scale, pose.offset])[:2])
+        grey = cv2.remap(pixels, landing, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return grey.astype(np.float32), facing(self._surface, self._on_face, pose, pixels)
 
-
-@cache
-def _rigidity() -> Array:
-    """Large on the nose, temples and forehead, and small on what expressions move."""
-    grid = np.stack(np.meshgrid(np.arange(VIEW_SIZE), np.arange(VIEW_SIZE)), axis=-1)
-    apart = np.square(grid[:, :, None] - load_shape().template[list(RIGID)]).sum(3).min(2)
-    rigidity: Array = (_LEAST_RIGID + np.exp(-apart / (2 * _RIGID_REACH**2))).astype(np.float32)
-    return rigidity
+    def _lit(self, grey: Array, seen: Array) -> Array:
+        even = np.where(self._on_face, grey / lighting(grey, seen, _LIGHT_SPREAD), 1)
+        return cv2.convertScaleAbs(even, alpha=_MID_GREY)
 
 
-class ResidualFlow(Hoof):
+class ResidualFlow:
     """Works from the crop, so it gives the same with every registration."""
 
+    dynamic = True
     reads_view = False
 
     def __init__(self) -> None:
-        super().__init__()
-        self._crop: Crop | None = None
+        self._first: RestingFace | None = None
 
     def describe(self, view: View, crop: Crop, time: float) -> Array | None:
-        before, self._crop = self._crop, crop
-        return None if before is None else flow_histogram(residual_flow(before, crop, self._flow).flow)
+        """Each cell's mean displacement, across and down."""
+        if self._first is None:
+            self._first = RestingFace(crop)
+            return None
+        flow = self._first.displacement(crop) * face_mask()[..., None]
+        return cv2.resize(flow, (CELLS, CELLS), interpolation=cv2.INTER_AREA).ravel()
+
+    def finish(self, pooled: Array) -> Array:
+        """Square roots, so that a brow's small movement counts beside a jaw's."""
+        roots: Array = np.sign(pooled) * np.sqrt(np.abs(pooled))
+        return roots

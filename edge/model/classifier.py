@@ -20,7 +20,8 @@ _KEY = "edge"
 _NETWORK_KEY = "edge.network."
 _SUFFIX = ".model.onnx"
 # A method that has changed since a format was released lives on under another name, for that format's models.
-_RENAMED = {1: {"net": "net-1"}, 2: {"net": "net-2"}}
+_UNSTEADY = {name: f"{name}-1" for name in ("3dmm", "mesh", "lbp-top", "hoof", "residual-flow")}
+_RENAMED = {1: _UNSTEADY | {"net": "net-1"}, 2: _UNSTEADY | {"net": "net-2"}}
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ REGISTRATIONS: Family[Registration] = Family(
         "shape": "edge.registration.shape:Shape",
         "3dmm": "edge.registration.morphable:Morphable",
         "mesh": "edge.registration.mesh:Mesh",
+        "3dmm-1": "edge.registration.morphable:UnsteadyMorphable",
+        "mesh-1": "edge.registration.mesh:UnsteadyMesh",
     },
 )
 

@@ -5,15 +5,16 @@ face's earlier frames while the expression is still the same, and otherwise from
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numba import njit
 
-from edge.face.pose import fit_rigid
+from edge.face.alignment import Head
 from edge.face.render import rasterize
 from edge.face.shape import load_shape
+from edge.face.steady import SteadyHead
 from edge.messages import VIEW_SIZE, Array, Crop, View
 
 # How wide a piece of skin looks, as a share of its width from the front.
@@ -122,32 +123,37 @@ class _Memory:
     time: float
 
 
-class Mesh:
-    def __init__(self) -> None:
+class UnsteadyMesh:
+    """`mesh-1`, which draws each frame by that frame's landmarks alone."""
+
+    def __init__(self, remembers: bool = True) -> None:
+        self._remembers = remembers  # or else the hidden side is filled by symmetry alone
         self._memory: _Memory | None = None
 
     def register(self, crop: Crop, time: float) -> View:
-        shape = load_shape()
         points = np.array(crop.points, np.float32)
-        rigid = fit_rigid(points, shape.mean)
-        frontal = shape.frontal(points, rigid)
+        return self.draw(Head.of(crop.pixels, points), points, time)
+
+    def draw(self, head: Head, points: Array, time: float) -> View:
+        """`points` are where the head's shape lies in its crop."""
+        shape, rigid, frontal = load_shape(), head.pose, head.frontal.copy()
         values = points.copy()
-        values[:, 2] = _visibility(points, frontal, shape.triangles, rigid.scale, *crop.pixels.shape)
+        values[:, 2] = _visibility(points, frontal, shape.triangles, rigid.scale, *head.pixels.shape)
         turn = float(rigid.rotation[2, 0])
         if abs(turn) > _COVERS_FROM:
             far_half = np.clip(shape.mean[:, 0] * (math.copysign(1, turn) / _MIDDLE_MM), 0, 1)
             values[:, 2] *= _uncovered(points, shape.triangles, rigid.scale)
             values[:, 2] *= 1 - far_half * _ramp(abs(turn), _FAR_HALF_LOST, _FAR_HALF_CLEAR)
-        places = shape.to_view(frontal)
+        places = head.places
         frontal[:, :2] = places
         drawn, depth = rasterize(frontal, shape.triangles, values, VIEW_SIZE, VIEW_SIZE)
-        image, fill, seen, filled = _paint(np.array(crop.pixels), drawn, depth)
+        image, fill, seen, filled = _paint(np.array(head.pixels), drawn, depth)
         hidden = cv2.flip(image, 1)
         if filled > _ALL_SEEN and self._memory and 0 <= time - self._memory.time < _REMEMBER_FOR:
             hidden = self._recall(self._memory, hidden, places, time)
         fill = cv2.blur(fill, (3, 3))
         image = cv2.blendLinear(image, hidden, 1 - fill, fill)
-        if filled <= _ALL_SEEN:
+        if filled <= _ALL_SEEN and self._remembers:
             self._memory = _Memory(image, places, time)
         return View(cv2.convertScaleAbs(image), places, seen)
 
@@ -166,3 +172,23 @@ class Mesh:
         trust = _ramp(unlike, _SAME_LOOK, _OTHER_LOOK) * np.float32(same_shape * fresh)
         recalled: Array = mirrored + trust * (memory.image + lighting - mirrored)
         return recalled
+
+
+class Mesh(UnsteadyMesh):
+    """In a video, it draws the head as `SteadyHead` follows it, so that only the expression moves."""
+
+    def __init__(self, remembers: bool = True) -> None:
+        super().__init__(remembers)
+        self._steady = SteadyHead()
+
+    def register(self, crop: Crop, time: float) -> View:
+        points = np.array(crop.points, np.float32)
+        tracked = Head.of(crop.pixels, points)
+        head = self._steady.step(tracked, time)
+        if head is tracked:
+            return self.draw(head, points, time)
+        drawn = head.pose.apply(head.shape).astype(np.float32)
+        view = self.draw(head, drawn, time)
+        # The surface follows an expression slowly, but the landmarks' places in the view must not lag.
+        moved = head.pose.undo(points) - head.shape
+        return replace(view, points=load_shape().to_view(head.frontal + moved).astype(np.float32))

@@ -13,7 +13,7 @@ from edge.face.pose import Rigid
 from edge.face.shape import load_shape
 from edge.messages import Array, Crop, View
 from edge.registration.contour import ENDS, eye_line, march
-from edge.registration.mesh import Mesh
+from edge.registration.mesh import Mesh, UnsteadyMesh
 
 _NOSE = (168, 6, 197, 195, 5, 4, parts.NOSE_TIP, 2, 64, 98, 294, 327)
 _OUTLINES = parts.LEFT_EYE + parts.RIGHT_EYE + parts.OUTER_LIPS + parts.INNER_LIPS
@@ -64,8 +64,21 @@ def fit(landmarks: Array) -> tuple[Rigid, Array]:
     return Rigid(level.T @ turn, scale, level.T @ np.append(offset, 0)), shape
 
 
+def _fitted(crop: Crop) -> Crop:
+    pose, shape = fit(crop.points[:, :2].astype(np.float64))
+    return Crop(crop.pixels, pose.apply(shape).astype(np.float32))
+
+
 class Morphable:
+    def __init__(self) -> None:
+        self._mesh = Mesh(remembers=False)
+
     def register(self, crop: Crop, time: float) -> View:
-        pose, shape = fit(crop.points[:, :2].astype(np.float64))
-        # A new Mesh remembers no earlier frame, so it fills the hidden side by symmetry alone.
-        return Mesh().register(Crop(crop.pixels, pose.apply(shape).astype(np.float32)), time)
+        return self._mesh.register(_fitted(crop), time)
+
+
+class UnsteadyMorphable:
+    """`3dmm-1`, which draws each frame by that frame's landmarks alone."""
+
+    def register(self, crop: Crop, time: float) -> View:
+        return UnsteadyMesh().register(_fitted(crop), time)

@@ -98,7 +98,8 @@ def read_clip(clip: Clip, faults: list[str]) -> Iterator[Frame | ImuSample | Con
         for message in open_input(Input(clip.path.name, clip.path, clip.fps or _NOMINAL_FPS)):
             if clip.untimed and isinstance(message, Frame):
                 message = replace(message, stamp=replace(message.stamp, still=True))
-            yield message
+            if isinstance(message, Frame | ImuSample | Control):  # not the session's resting faces
+                yield message
     except EdgeError as error:
         faults.append(str(error))
 

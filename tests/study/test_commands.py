@@ -164,7 +164,7 @@ def test_a_take_with_no_face_is_wrong_and_an_unreadable_one_is_named(out, folder
     fixed = report.table("table2-same").cells["lbp, fixed"]["eyes"]
     assert (fixed.value, fixed.count) == (12 / 14, 14)
     assert report.table("faces").cells["fixed"]["yaw"].value == 0
-    assert report.table("flow").cells["residual-flow"]["all"].count == 12
+    assert report.table("flow").cells["residual-flow"]["all"].count == 6  # the neutral takes have no rise
     assert [fault.split(":")[0] for fault in report.faults] == ["broken.mp4"]
     assert "leak" in report.notes[0]
 
@@ -202,9 +202,9 @@ def test_takes_in_one_long_video_are_kept_apart(tmp_path, portrait, work):
         write_video(tmp_path / f"{person}.mp4", frames, RATE)
         rows += [f"{person}.mp4,p{person},neutral,0,0.6", f"{person}.mp4,p{person},surprise,0.8,1.2"]
     (tmp_path / "labels.csv").write_text("\n".join(rows))
-    study = run_study(load_dataset(tmp_path), "none", "hoof", "person", work)
+    study = run_study(load_dataset(tmp_path), "none", "hoof-1", "person", work)
     assert [len(found.timelines["main"].times) for found in study.measures] == [7, 5, 7, 5]
-    assert study.own("hoof", "main", "none").right.all()
+    assert study.own("hoof-1", "main", "none").right.all()
 
 
 def test_frame_folders_find_their_apex_and_a_named_resting_face_calibrates(tmp_path, portrait, work):

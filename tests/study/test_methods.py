@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,12 +15,14 @@ from edge.face.points import LEFT_EYE, RIGHT_EYE
 from edge.face.pose import Rigid, angles, rotation
 from edge.face.shape import load_shape
 from edge.features import FEATURES, hoof
+from edge.features.recent import face_mask
 from edge.messages import VIEW_SIZE, Crop, Frame, Stamp, View
+from edge.model.classifier import Model
 from edge.registration import REGISTRATIONS, morphable
 from edge.registration.contour import SIDES, march
 from edge.registration.shape import anchors_of
 from edge.settings import Settings
-from edge.study.allaert.similarity import face_mask, ssim
+from edge.study.allaert.similarity import ssim
 from edge.tracking.stage import TrackingStage
 from tests.support.study_takes import picture
 
@@ -68,7 +71,7 @@ def test_lbp_counts_uniform_patterns_in_each_cell(grey):
 
 def test_lbp_top_is_lbp_on_three_planes(grey):
     volume = np.array([grey[70 + t : 110 + t, 175 + 2 * t : 220 + 2 * t] for t in range(4)])
-    steps = describe("lbp-top", volume)
+    steps = describe("lbp-top-1", volume)
     assert steps[:2] == [None, None]
     for t in (1, 2):
         around = volume[t - 1 : t + 2]
@@ -92,11 +95,46 @@ def test_hoof_bins_flow_by_its_angle_to_the_horizontal():
 
 def test_hoof_measures_a_known_shift_and_no_shift(grey):
     face, lower = grey[70:166, 175:271], grey[68:164, 175:271]
-    first, down, still = describe("hoof", [face, lower, lower])
+    first, down, still = describe("hoof-1", [face, lower, lower])
     assert first is None
     assert down.reshape(25, -1).mean(0) == pytest.approx([0] * 7 + [2], abs=0.1)
     assert np.square(hoof.Hoof().finish(down)).sum() == pytest.approx(1)
     assert not hoof.Hoof().finish(still).any()
+
+
+def sinking(grey, rate, pixels_a_second=20, light=False):
+    """A third of a second of a face that slides down, with noise, while the light may fade from one side."""
+    random, views = np.random.default_rng(0), []
+    for at in range(rate // 3 + 1):
+        shift = np.float32([[1, 0, -175], [0, 1, -70 + pixels_a_second * at / rate]])
+        face = cv2.warpAffine(grey, shift, (96, 96)) * np.linspace(1 - light * 0.6 * at / rate, 1, 96)
+        views.append(
+            (View(cv2.convertScaleAbs(face + random.normal(0, 1, face.shape)), None, None), None, at / rate)
+        )
+    return views
+
+
+@pytest.mark.parametrize("name", ["hoof", "lbp-top"])
+def test_movement_reads_the_same_at_any_frame_rate_and_light_is_no_movement(grey, name):
+    def last_step(*how, **more):
+        feature = FEATURES[name]()
+        return [feature.describe(*frame) for frame in sinking(grey, *how, **more)][-1]
+
+    moving, still = last_step(30), last_step(30, 0)
+    apart = np.linalg.norm(moving - still)
+    assert np.linalg.norm(last_step(60) - moving) < apart / 2
+    assert np.linalg.norm(last_step(30, 0, light=True) - still) < apart / 3
+    if name == "hoof":
+        assert not still.any()
+        assert moving.reshape(25, -1)[12] == pytest.approx([0] * 7 + [2 - 0.4], abs=0.15)
+
+
+def test_stored_models_keep_the_methods_that_they_were_trained_with():
+    formats = Path(__file__).parents[1] / "formats"
+    for name in (formats / "model-1.onnx", formats / "model-2.onnx", "default-1"):
+        recipe = Model(name).recipe
+        assert not {recipe.registration, *recipe.features.split("+")} & {"mesh", "3dmm", "hoof", "lbp-top"}
+    assert Model("default-1").recipe.registration == "mesh-1"
 
 
 def moving_least_squares(place, anchors, targets):

@@ -1,5 +1,6 @@
 """A lab's own three labels, from training to a live run, and enrolment from a video."""
 
+import csv
 import json
 
 import cv2
@@ -7,8 +8,9 @@ import pytest
 
 import edge
 from edge.errors import EdgeError, UsageError
-from edge.study.training.train import train
+from edge.rows.columns import classes_in
 from tests.support.in_process import edge_here
+from tests.support.live import ANY_PORTS
 from tests.support.media import write_video
 from tests.support.study_takes import RATE, picture
 
@@ -60,13 +62,13 @@ def test_train_prints_chance_recall_and_confusions(printed):
 def test_from_python_a_wrong_label_shows_in_the_confusions(lab, tmp_path):
     (lab / "wrong.csv").write_text((lab / "labels.csv").read_text().replace("p0,PAIN", "p0,bored"))
     options = {"cache": lab / "cache", "features": "lbp"}
-    score = train(lab / "wrong.csv", tmp_path / "a.onnx", classes=CLASSES, **options).scores["plain"]
+    score = edge.train(lab / "wrong.csv", tmp_path / "a.onnx", classes=CLASSES, **options).scores["plain"]
     assert score.confusions["bored"] == {"pain": 1, "bored": 6, "Confused": 0}
     assert score.recall["bored"].value == pytest.approx(6 / 7)
     with pytest.raises(UsageError, match="No take is labelled tired"):
-        train(lab, tmp_path / "b.onnx", classes=(*CLASSES, "tired"), **options)
+        edge.train(lab, tmp_path / "b.onnx", classes=(*CLASSES, "tired"), **options)
     with pytest.raises(EdgeError, match="Unknown expression 'CONFUSED'"):
-        train(lab, tmp_path / "b.onnx", classes=CLASSES[:2], **options)
+        edge.train(lab, tmp_path / "b.onnx", classes=CLASSES[:2], **options)
     assert [path.name for path in tmp_path.iterdir()] == ["a.onnx"]
 
 
@@ -91,6 +93,16 @@ def video(lab, portrait):
         lab / "new.mp4", [showing(portrait, label, 1, at) for label in CLASSES for at in range(6)], RATE
     )
     return lab / "new.mp4"
+
+
+def test_the_model_runs_live_and_in_analyze(lab, printed, video, edge_command):
+    edge_command("run", video, "--fast", "--model", "mine.onnx", "--out", "live.csv", *ANY_PORTS, cwd=lab)
+    with (lab / "live.csv").open(newline="") as file:
+        live = list(csv.DictReader(file))
+    for rows in (live, list(edge.analyze(video, model=lab / "mine.onnx"))):
+        assert classes_in(list(rows[0])) == CLASSES
+        assert tuple(row["expression"] for row in rows[5::6]) == CLASSES
+        assert float(rows[5]["pain"]) > 0.5
 
 
 def test_a_person_is_enrolled_from_a_video(lab, video, tmp_path):

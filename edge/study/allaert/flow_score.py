@@ -3,84 +3,77 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
+from edge.face.alignment import Head
 from edge.face.points import COUNT, OVAL, RIGID
 from edge.features.hoof import DenseFlow
-from edge.features.residual_flow import residual_flow
+from edge.features.residual_flow import RestingFace, flow_at, skull_shift
 from edge.messages import Array, Crop
+from edge.registration.affine import affine_view
 from edge.registration.eyes import Eyes
 from edge.study.timeline import nearest_each, spread
 
-STEPS_PER_TAKE = 12
+MOMENTS_PER_TAKE = 6
+_CHANGING = (0.2, 0.8)  # shares of the take's largest displacement, between which it is rising or falling
 _SAME_MOMENT = 0.6  # of a step between frames
 _INNER = np.setdiff1d(np.arange(COUNT), OVAL)
 
-Track = Sequence[tuple[float, Crop]]
+type TimedCrops = Sequence[tuple[float, Crop]]
 
 
-def score_flow(helmet: Track, fixed: Track) -> dict[str, float]:
-    """Mean end-point errors in view pixels a frame, at the landmarks inside the face's edge.
+def score_flow(helmet: TimedCrops, fixed: TimedCrops) -> dict[str, float]:
+    """Mean end-point errors of the displacement since the first frame, while the expression rises or falls.
 
-    "eyes" is flow after `eyes` registration. "no flow" answers zero everywhere, so its error is the size
-    of the helmet's flow. Empty if the cameras share no step between two frames.
+    They are in a view's pixels, at the landmarks inside the face's edge. "eyes" is flow after `eyes`
+    registration. "no flow" answers zero everywhere, so its error is the size of the helmet's flow.
+    Empty if the cameras share no such moment.
     """
-    dense, errors = DenseFlow(), defaultdict(list)
-    for at_helmet, at_fixed in spread(_shared_steps(helmet, fixed), STEPS_PER_TAKE):
-        truth = helmet_flow(helmet[at_helmet][1], helmet[at_helmet + 1][1], dense)
-        if truth is None:
-            continue
-        before, after = fixed[at_fixed][1], fixed[at_fixed + 1][1]
-        residual = residual_flow(before, after, dense)
+    pairs = [(helmet[ours][1], fixed[theirs][1]) for ours, theirs in _shared_moments(helmet, fixed)]
+    if len(pairs) < 2:
+        return {}
+    (first_helmet, first_fixed), dense = pairs[0], DenseFlow()
+    truths = [helmet_flow(first_helmet, crop, dense) for crop, _ in pairs]
+    sizes = np.array([np.nan if truth is None else np.hypot(*truth.T).mean() for truth in truths])
+    low, high = np.nanmax(sizes) * np.array(_CHANGING)
+    resting, errors = RestingFace(first_fixed), defaultdict(list)
+    for at in spread(np.flatnonzero((low < sizes) & (sizes < high)), MOMENTS_PER_TAKE):
         for name, flow in {
-            "eyes": eyes_flow(before, after, dense),
-            "residual-flow": at_landmarks(residual.flow, residual.points),
-            "no flow": np.zeros_like(truth),
+            "eyes": _eyes_flow(first_fixed, pairs[at][1], dense),
+            "residual-flow": flow_at(resting.displacement(pairs[at][1]), resting.places[_INNER]),
+            "no flow": np.zeros((len(_INNER), 2)),
         }.items():
-            errors[name].append(np.linalg.norm(flow - truth, axis=1).mean())
+            errors[name].append(np.linalg.norm(flow - truths[at], axis=1).mean())
     return {name: float(np.mean(values)) for name, values in errors.items()}
 
 
-def _shared_steps(helmet: Track, fixed: Track) -> Array:
-    """Rows of (helmet index, fixed index) whose frames, and the next ones, are of the same moments."""
+def _shared_moments(helmet: TimedCrops, fixed: TimedCrops) -> Array:
+    """Rows of (helmet index, fixed index) whose frames are of the same moment."""
     if min(len(helmet), len(fixed)) < 2:
         return np.zeros((0, 2), int)
     ours, theirs = (np.array([time for time, _ in track]) for track in (helmet, fixed))
-    step, partner = np.median(np.diff(ours)), nearest_each(theirs, ours)
-    together = np.abs(theirs[partner] - ours) <= _SAME_MOMENT * step
-    starts = np.flatnonzero(
-        together[:-1] & together[1:] & (np.diff(partner) == 1) & (np.diff(ours) < 1.5 * step)
-    )
-    return np.column_stack([starts, partner[starts]])
+    partner = nearest_each(theirs, ours)
+    together = np.flatnonzero(np.abs(theirs[partner] - ours) <= _SAME_MOMENT * np.median(np.diff(ours)))
+    return np.column_stack([together, partner[together]])
 
 
-def eyes_flow(before: Crop, after: Crop, dense: DenseFlow) -> Array:
+def _eyes_flow(before: Crop, after: Crop, dense: DenseFlow) -> Array:
     first, second = Eyes().register(before, 0.0), Eyes().register(after, 0.0)
-    return at_landmarks(dense(first.image, second.image), first.points)
+    return flow_at(dense(first.image, second.image), first.points[_INNER])
 
 
 def helmet_flow(before: Crop, after: Crop, dense: DenseFlow) -> Array | None:
-    """Plain flow: both frames get the first one's framing, so no landmark's jitter enters it.
+    """Plain flow between two pictures in the first one's framing, less the shift of a helmet that slips.
 
-    Two crops differ by whole pixels in where they were cut, which matching the upper face finds.
-    None if they were cut at different scales.
+    None if the crops were cut at different scales.
     """
-    left, top, width, height = cv2.boundingRect(before.points[list(RIGID), :2].clip(0).astype(np.float32))
-    upper_face = before.pixels[top : top + height, left : left + width]
-    growth = np.ptp(after.points[:, 0]) / np.ptp(before.points[:, 0])
-    if not (
-        0.8 < growth < 1.25 and upper_face.size and np.less_equal(upper_face.shape, after.pixels.shape).all()
-    ):
+    if not 0.8 < np.ptp(after.points[:, 0]) / np.ptp(before.points[:, 0]) < 1.25:
         return None
-    x, y = cv2.minMaxLoc(cv2.matchTemplate(after.pixels, upper_face, cv2.TM_SQDIFF))[2]
-    same_framing = before.points + np.array([x - left, y - top, 0], np.float32)
-    return eyes_flow(before, Crop(after.pixels, same_framing), dense)
-
-
-def at_landmarks(flow: Array, points: Array) -> Array:
-    where = np.ascontiguousarray(points[None, _INNER], np.float32)
-    sampled: Array = cv2.remap(
-        flow, where[..., 0], where[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-    )[0]
-    return sampled
+    places = Head.of(before.pixels, before.points).places
+    framing = np.linalg.lstsq(np.column_stack([before.points[:, :2], np.ones(COUNT)]), places)[0].T
+    moved = framing.copy()
+    moved[:, 2] -= framing[:, :2] @ np.median((after.points - before.points)[list(RIGID), :2], axis=0)
+    first = affine_view(before, framing).image
+    moved[:, 2] -= skull_shift(dense(first, affine_view(after, moved).image), places)
+    flow = dense(first, affine_view(after, moved).image)
+    return flow_at(flow - skull_shift(flow, places), places[_INNER])

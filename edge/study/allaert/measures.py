@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from edge.features import FEATURES, Feature
+from edge.features.recent import face_mask
 from edge.messages import Array
 from edge.registration import REGISTRATIONS
 from edge.study.allaert.flow_score import score_flow
-from edge.study.allaert.similarity import face_mask, ssim
+from edge.study.allaert.similarity import ssim
 from edge.study.cache import Arrays, key_of
 from edge.study.datasets.dataset import FIXED, HELMET, Take
 from edge.study.fingerprint import method_fingerprint
@@ -59,7 +60,7 @@ def measure(work: Work, request: Request) -> Measures:
             paired_frames(take, tracks[HELMET].timeline, tracks[FIXED].timeline), _COMPARED_MOMENTS
         )
         compared[HELMET], compared[FIXED] = pairs.T.tolist()
-        if "residual-flow" in request.features:
+        if "residual-flow" in request.features and not take.at_rest:
             measures.flow_errors = _flow_errors(take, tracks, work)
 
     images: dict[tuple[str, str], Array] = {}

@@ -166,7 +166,8 @@ def _flow(study: Study) -> list[Table]:
         )
         for name in names
     }
-    note = "Mean end-point error of the fixed view's flow against the helmet view's, in a view's pixels."
+    note = "How far the skin has moved since a take's first frame, while the expression rises or falls: the "
+    note += "mean end-point error of the fixed view's flow against the helmet view's, in a view's pixels."
     note += " “no flow” answers zero everywhere, so it gives the size of the helmet's flow."
     return [Table("flow", "Flow against the helmet view", note, "Flow", cells, unit="px")] if cells else []
 
