@@ -195,6 +195,7 @@ def test_the_followed_face_stays_when_another_is_wider_and_can_be_chosen(rig):
     rig.ask("/api/control", '{"command": "calibrate"}')
     assert rig.requests == [("calibrate", {"camera": "main", "face": 0, "allow_smile": False})]
     assert followed(16, (1, 100)) == ([1], 1, "ok")
+    assert followed(17, (0, 50), (1, 100)) == ([0], 0, "ok")
 
 
 def test_nothing_is_claimed_that_did_not_happen(rig):

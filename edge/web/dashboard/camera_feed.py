@@ -102,6 +102,6 @@ class CameraFeed:
             return Sight()
         oldest = newest.stamp.time - _LAG_SECONDS
         if frame is None or frame.stamp.time < oldest:
-            return Sight(newest)
+            return Sight(newest, followed=self.follower.face)
         rows = self._result.rows if self._result and self._result.stamp.time >= oldest else ()
         return Sight(frame, scene, rows, self.follower.face)

@@ -58,10 +58,12 @@ async def carry_out(body: dict[str, Any], rig: RigLink, recordings: RecordingsFo
 async def _calibrate(rig: RigLink, allow_smile: bool) -> None:
     """Takes the followed face of each camera. The outcomes come later, one for each camera."""
     sights = await asyncio.to_thread(rig.live.sights)
-    if not any(sight.face for sight in sights.values()):
+    # While tracking lags there is no scene to judge by, so the rig is asked and has the last word.
+    possible = [name for name, sight in sights.items() if sight.face or (sight.frame and not sight.scene)]
+    if not possible:
         raise EdgeError("No face is in view, so nothing was calibrated.")
     for camera, sight in sights.items():
-        if sight.face:
-            await rig.request("calibrate", camera=camera, face=sight.face.id, allow_smile=allow_smile)
+        if camera in possible:
+            await rig.request("calibrate", camera=camera, face=sight.followed, allow_smile=allow_smile)
         else:
             rig.live.note(Calibrated(0, camera, None, (), "No face was in view."))

@@ -101,7 +101,7 @@ class Live:
             sight = self.sights().get(camera, Sight())
             if not sight.scene or face not in (one.id for one in sight.scene.faces):
                 raise UsageError("That face is no longer in view.")
-            self._cameras[camera].follower.face = face
+            self._cameras[camera].follower.choose(face)
 
     def snapshot(self) -> dict[str, Any]:
         sights = self.sights()

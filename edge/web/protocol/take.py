@@ -17,6 +17,7 @@ from edge.web.protocol.script import Schedule
 
 MARKERS = ("start", "cue", "release", "end")
 _TAIL = 0.3  # for the last frames' rows to reach the recorder
+_CHECK_RIG = 0.25
 _ABANDONED = 5  # seconds past the end, when the rig stops recording by itself
 
 
@@ -40,10 +41,13 @@ async def record(path: Path, subject: str, timeline: Schedule, rig: Rig, stop: a
     """Raises EdgeError unless the take ran to its end. No recording is left running."""
 
     async def reach(moment: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(stop.wait(), moment - rig.now())
+        while rig.running and not stop.is_set() and (left := moment - rig.now()) > 0:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), min(left, _CHECK_RIG))
         if stop.is_set():
             raise EdgeError("It was stopped before its end.")
+        if not rig.running:
+            raise EdgeError("The rig had stopped.")
 
     await reach(timeline.zero)
     if rig.imu:

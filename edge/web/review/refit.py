@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from edge.messages import Array, Face, Frame, Stamp
 from edge.registration import RegistrationStage
 from edge.settings import Settings
@@ -15,7 +17,6 @@ _STILL = Stamp("", "main", 0, 0.0, still=True)
 class Refitter:
     def __init__(self, models: str | Path | None) -> None:
         self._tracking = TrackingStage(Settings(models=models, faces=1))
-        self._registration = RegistrationStage("mesh")
 
     def face_in(self, pixels: Array, box: list[float]) -> Face | None:
         """The face in that box, with its landmarks in pixels of the whole frame."""
@@ -25,8 +26,9 @@ class Refitter:
         part = pixels[top : max(round(y + height + margin), 0), left : max(round(x + width + margin), 0)]
         if not part.size:
             return None
-        for face in self._registration.step(self._tracking.step(Frame(_STILL, pixels=part))).faces:
-            landmarks = face.landmarks + [left, top, 0]  # noqa: RUF005  (an array)
+        scene = self._tracking.step(Frame(_STILL, pixels=part))
+        for face in RegistrationStage("mesh").step(scene).faces:
+            landmarks = face.landmarks + np.array([left, top, 0])
             across, down, _ = landmarks.mean(axis=0)
             if x < across < x + width and y < down < y + height:  # and not a neighbour's
                 return replace(face, landmarks=landmarks)

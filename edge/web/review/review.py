@@ -1,6 +1,7 @@
 """What the player shows of one video or recording."""
 
 import itertools
+import sqlite3
 import time
 from collections.abc import Mapping
 from operator import itemgetter
@@ -63,6 +64,8 @@ class Review:
                     return
         except EdgeError as error:
             self._warn(str(error))
+        except sqlite3.OperationalError as error:
+            self._warn(f"The timeline is incomplete, because its temporary file failed: {error}.")
         self.reading = False
 
     def about(self) -> dict[str, Any]:

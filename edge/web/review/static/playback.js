@@ -32,7 +32,7 @@ export class Playback {
   speed = 1;
   loop = false;
   playing = false;
-  #moves = [];
+  #moves = []; // those that have not been asked for yet
   #clock;
   #load;
   #changed;
@@ -81,12 +81,11 @@ export class Playback {
     while (this.#moves.length || this.playing) {
       const began = performance.now();
       if (!this.#moves.length) this.#advance();
-      const move = this.#moves[0];
+      const move = this.#moves.shift();
       const time = await this.#load(move.time ?? this.time, move.step ?? 0);
-      if (this.#moves[0] === move) this.#moves.shift();
       if (time === undefined) this.pause();
       else this.time = time;
-      if (move.step && !this.#moves.length) this.target = this.time;
+      if (move.step && !this.#moves.some(({ time }) => time !== undefined)) this.target = this.time;
       if (this.playing) await sleep(began + FRAME_MS - performance.now());
       if (this.playing && document.hidden) this.pause();
     }

@@ -125,7 +125,8 @@ export async function poll(path, intervalMs, show, lost) {
 
 /** Whether a key press is meant for the page, and not for a field or the browser. */
 export function isShortcut(event) {
-  const typing = event.target.matches("input:not([type=range], [type=checkbox]), select");
+  const moves = event.key.length > 1 || event.key === " "; // all that a list of choices needs
+  const typing = event.target.matches(`input:not([type=range], [type=checkbox])${moves ? ", select" : ""}`);
   return !(typing || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey);
 }
 
