@@ -30,8 +30,8 @@ function icon(name) {
 const button = (face, name, key, onclick, className = "") =>
   Object.assign(element("button", className, face), { ariaLabel: name, title: `${name} (${key})`, onclick });
 
-function select(name, choices, onchange, className = "") {
-  const made = Object.assign(element("select", className), { ariaLabel: name, onchange: () => onchange(made.value) });
+function select(name, choices, onchange) {
+  const made = Object.assign(element("select"), { ariaLabel: name, onchange: () => onchange(made.value) });
   made.append(...choices.map(([value, text]) => new Option(text, value)));
   return made;
 }
@@ -96,7 +96,7 @@ export class Player {
       time: element("span", "time"),
       slider: Object.assign(element("input"), { type: "range", step: "any", ariaLabel: "Position" }),
       speed: select("Speed", SPEEDS.map((speed) => [speed, `${speed}×`]), (speed) => playback.setSpeed(Number(speed))),
-      events: select("Go to an event", [], (index) => this.#goTo(this.#events[index]), "detail"),
+      events: select("Go to an event", [], (index) => this.#goTo(this.#events[index])),
       camera: select("Camera shown in the charts", [], (name) => this.#choose(() => (this.#camera = name))),
       overlay: toggle("overlay", "Overlay", "O"),
       closeUp: toggle("closeUp", "Close-up", "U"),
@@ -116,7 +116,7 @@ export class Player {
         parts.later,
       ),
       group("position", parts.time, parts.slider),
-      group("", parts.speed, parts.events, parts.camera),
+      group("detail", parts.speed, parts.events, parts.camera),
       group(
         "detail",
         button("−", "Zoom out", "-", () => timeline.zoom(0.5)),
@@ -170,7 +170,8 @@ export class Player {
       parts.views.append(figure.element);
       parts.camera.append(new Option(cameraTitle(name), name));
     }
-    parts.camera.value = this.#camera = this.#cameras.has("fixed") ? "fixed" : cameras[0].name;
+    const usual = this.#take ? "helmet" : "fixed"; // a take's hint is the helmet's
+    parts.camera.value = this.#camera = this.#cameras.has(usual) ? usual : cameras[0].name;
     parts.camera.hidden = cameras.length < 2;
 
     this.#events = [...markers, ...trials.map(([start, , text]) => [start, text])].sort(([a], [b]) => a - b);

@@ -38,7 +38,7 @@ export class Timeline {
     events: lane("events", "Events"),
     classes: lane("classes", "Expressions"),
     actions: lane("actions detail", "Facial actions", element("details", "", element("summary", "", "Choose"), this.#picker)),
-    pose: lane("pose", "Head pose"),
+    pose: lane("pose detail", "Head pose"),
   };
   #chosen = new Set(FIRST_ACTIONS);
   #about;
@@ -53,7 +53,7 @@ export class Timeline {
     this.#lanes.events.legend.append(
       element("li", "ok", "Face clear"),
       element("li", "warning", "Not clear"),
-      element("li", "trial", "Trial"),
+      element("li", "trial detail", "Trial"),
     );
     for (const { plot } of Object.values(this.#lanes)) this.#listen(plot, seek);
     new ResizeObserver(() => this.#about && this.#setView(...this.#view)).observe(this.#lanes.events.plot);
