@@ -72,7 +72,7 @@ def test_own_classes_actions_and_the_choice_of_a_face(visit):
 def test_a_slow_network_loses_no_marker_and_does_not_pass_for_live(rig, visit):
     page, held = visit(rig.site.url()), []
     rig.send(Health(RECORDING))
-    expect(page.locator("#link")).to_have_text("Connected")
+    expect(page.locator("#recording-state")).to_have_text("Recording")
     page.route("**/api/*", lambda route: held.append(route))
     page.keyboard.type("mfirst\n\nmsec")
     # The page must say so while its request is still waiting, long before that fails.

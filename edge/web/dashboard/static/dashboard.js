@@ -36,9 +36,9 @@ function showRecording({ recording, last_recording: last }) {
   else showRecorder("", "Not recording");
 }
 
-/** Whether the recording goes on is not known, so the page does not say. */
-function showLost() {
-  for (const id of ["record", "stop"]) enable($(id), false);
+/** Whether the recording goes on is not known, so the page does not say. Over a slow link, Stop still works. */
+function showLost(late) {
+  if (!late) for (const id of ["record", "stop"]) enable($(id), false);
   showRecorder("warning", "Unknown", { name: lastRecording ? `Was recording ${lastRecording.name}` : "" });
   for (const row of $("processes").children) row.className = "";
 }
@@ -75,8 +75,8 @@ function show(live, fresh) {
   showCharts(live, fresh);
   fill($("processes"), ...Object.entries(live.health.processes ?? {}).map(processRow));
   fill($("disk"), shown(live.health.disk?.free, (bytes) => `${(bytes / 1e9).toFixed(1)} GB free`));
-  if (live.answering) showRecording(live);
-  else showLost();
+  showRecording(live);
+  if (!live.answering) showLost(true);
 }
 
 /** The field is emptied and left at once, so a second Enter sends nothing and the keys work again. */

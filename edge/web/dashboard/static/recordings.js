@@ -29,4 +29,4 @@ function show({ folder, recordings }) {
 }
 
 $("open-dashboard").href = address("/dashboard");
-poll("/api/recordings", REFRESH_MS, show, (refusal) => showAlerts([refusal ?? "No connection to the rig. Trying again…"]));
+poll("/api/recordings", REFRESH_MS, show, ({ refusal }) => showAlerts([refusal ?? "No connection to the rig. Trying again…"]));

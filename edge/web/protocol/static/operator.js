@@ -74,10 +74,11 @@ function show(session) {
   showReplay(session.take);
 }
 
-function showLost() {
-  for (const action of Object.values(KEYS)) enable($(action), false);
+/** Over a slow link the buttons still work: the session refuses a press that comes too late. */
+function showLost(late) {
+  if (!late) for (const action of Object.values(KEYS)) enable($(action), false);
   if (!last) return;
-  showGrid({ ...last, actions: [] });
+  if (!late) showGrid({ ...last, actions: [] });
   setChip($("screen"), "", "Participant's screen");
   fill($("step"), "Not connected");
   fill($("advice"), last.phase === "recording" ? "If the session was ended during this take, the take does not count." : "");
@@ -88,5 +89,5 @@ showLost();
 $("open-participant").href = address("/participant");
 $("open-dashboard").href = address("/dashboard");
 shortcuts(Object.fromEntries(Object.entries(KEYS).map(([key, action]) => [key, [action]])));
-playSession($("stage"), "/api/session", (session) => (session ? show(session) : showLost()));
+playSession($("stage"), "/api/session", show, showLost);
 watchRig(CAMERAS_MS, SILENCE);

@@ -59,8 +59,8 @@ function swing({ start, end }, now) {
   return Math.sin(2 * Math.PI * progress * Math.max(1, Math.round(seconds / SWING_SECONDS)));
 }
 
-/** Plays the session from `path` on `stage`, and hands each answer (null for none) to `show`. */
-export function playSession(stage, path, show = () => {}) {
+/** Plays the session from `path` on `stage`, and hands each answer to `show`, or tells `lost` if one is late. */
+export function playSession(stage, path, show = () => {}, lost = () => {}) {
   const [headline, cue, hint] = [element("h1", "headline"), element("p", "cue"), element("p", "hint")];
   const track = svg("line", { class: "path" });
   const dot = svg("circle", { class: "dot", r: 3.5 });
@@ -101,8 +101,11 @@ export function playSession(stage, path, show = () => {}) {
     session = state;
     cancelAnimationFrame(animation);
     draw();
-    show(state);
+    if (state) show(state);
   }
 
-  poll(path, REFRESH_MS, update, () => update(null));
+  poll(path, REFRESH_MS, update, ({ late }) => {
+    if (!late) update(null); // a take's moments are planned ahead, so a slow answer need not interrupt it
+    lost(late);
+  });
 }

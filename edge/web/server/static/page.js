@@ -100,16 +100,16 @@ export async function act(path, body) {
 /**
  * Asks again only once the last answer is drawn, and not while hidden. So a slow browser sees fewer
  * pictures, nothing queues on the rig, and a rig that comes back is simply found again.
- * `lost` is called as soon as an answer is late, with the server's words if it refused.
+ * `lost` is told as soon as an answer is `late`, and of a failure, with the server's `refusal` if any.
  */
 export async function poll(path, intervalMs, show, lost) {
   for (;;) {
     const sent = performance.now();
     let pause = intervalMs;
     if (!document.hidden) {
-      const late = setTimeout(lost, LATE_MS);
+      const late = setTimeout(() => lost({ late: true }), LATE_MS);
       const state = await ask(address(path), { signal: AbortSignal.timeout(POLL_PATIENCE_MS) }).catch((error) => {
-        lost(reason(error));
+        lost({ refusal: reason(error) });
         pause = RETRY_MS;
       });
       clearTimeout(late);

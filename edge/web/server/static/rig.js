@@ -13,7 +13,7 @@ function showConnection(state, words, alerts) {
 
 /**
  * Keeps the shared parts of the page current. `show` is also told when the run is a new one.
- * Without an answer, the page says `silence` and calls `lost`.
+ * Without an answer, the page says `silence` and tells `lost` whether one is merely late.
  */
 export function watchRig(intervalMs, silence, show = () => {}, lost = () => {}) {
   let run;
@@ -37,8 +37,8 @@ export function watchRig(intervalMs, silence, show = () => {}, lost = () => {}) 
     show({ ...live, cameras }, fresh);
   }
 
-  poll("/api/live", intervalMs, update, (refusal) => {
+  poll("/api/live", intervalMs, update, ({ refusal, late }) => {
     showConnection("fault", "Not connected", [refusal ?? silence]);
-    lost();
+    lost(late);
   });
 }
