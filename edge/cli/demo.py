@@ -27,7 +27,7 @@ def demo(
     loop: Annotated[bool, Option("--loop", help="Keep going until Ctrl-C.")] = False,
 ) -> None:
     """Run a simulated rig, with two cameras and an IMU, through the real drivers and processes."""
-    from edge.live.supervisor.loop import run_in_foreground
+    from edge.live.supervisor.launch import run_in_foreground
     from edge.live.supervisor.preflight import check, make_plan
     from edge.simulation.rig import simulated_rig
 

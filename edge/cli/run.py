@@ -76,7 +76,7 @@ def run(
     end: Annotated[float | None, Option(metavar="SECONDS", help="Play a file up to this time.")] = None,
 ) -> None:
     """Run the live processes on a camera, a rig, a video or a recording, until Ctrl-C or the file's end."""
-    from edge.live.supervisor.loop import run_in_foreground
+    from edge.live.supervisor.launch import run_in_foreground
     from edge.live.supervisor.preflight import make_plan
 
     options = replace(options, fast=fast, start=start, end=end, **outputs)

@@ -19,7 +19,7 @@ class ModelLoaded:
 
 @dataclass(frozen=True, slots=True)
 class FileOpened:
-    """From the source of a file, whose first message has this time."""
+    """From the source of a file, whose first frame has this time."""
 
     first_time: float
 

@@ -33,7 +33,7 @@ from edge.live.supervisor.health import Monitor, Views
 from edge.live.supervisor.outputs import Sockets
 from edge.live.supervisor.preflight import with_links
 from edge.live.supervisor.process_group import ProcessGroup
-from edge.live.supervisor.recordings import Recordings
+from edge.live.supervisor.storage.recordings import Recordings
 from edge.messages import Origin, Stamp
 from edge.settings import Settings
 from edge.transport.links import private_folder

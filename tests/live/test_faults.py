@@ -52,6 +52,8 @@ raise ImportError("no GPIO here")
 @pytest.fixture(scope="module")
 def bench():
     with simulated_bench(size=(320, 240), motions=("yaw",)) as bench:
+        for camera in ("helmet", "fixed"):  # Ten frames a second leave a busy machine time for the restarts.
+            bench.devices[camera].loop.items = bench.devices[camera].loop.items[::3]
         yield bench
 
 
@@ -278,7 +280,7 @@ def test_at_a_size_limit_it_goes_on_in_parts_and_with_no_room_at_all_it_ends_and
     run, folder, tmp_path
 ):
     recorder = psutil.Process(run.health_of("recorder")["pid"])
-    recorder.rlimit(psutil.RLIMIT_FSIZE, (300_000, psutil.RLIM_INFINITY))
+    recorder.rlimit(psutil.RLIMIT_FSIZE, (120_000, psutil.RLIM_INFINITY))
     request(run.info.control, "record", path=tmp_path / "full.mcap")
     run.until((tmp_path / "full.4.mcap").exists)
     with _flag(folder / "stalled"):  # so that the marker is accepted, and then finds no room

@@ -25,7 +25,7 @@ _INSTANT = 1e-6
 class Dropping(Flow):
     real_time = True
     queued_pictures = 64
-    gather = 0.05  # Waking for every message would cost more than writing it.
+    gather = 0.1  # Waking for every message would cost more than writing it.
     event_hold = 0.25
 
     @override

@@ -12,7 +12,7 @@ from edge.client.control import MAX_MARK_LENGTH
 from edge.errors import EdgeError, UsageError, unknown
 from edge.live.plan import Plan
 from edge.live.supervisor.process_group import ProcessGroup
-from edge.live.supervisor.recordings import RECORDER, Recordings, Reply
+from edge.live.supervisor.storage.recordings import RECORDER, Recordings, Reply
 from edge.messages import Control
 
 _NUMBER = (int, float)

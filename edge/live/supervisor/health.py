@@ -8,7 +8,7 @@ from typing import Any
 from edge import __version__
 from edge.live.plan import Plan
 from edge.live.supervisor.process_group import ProcessGroup
-from edge.live.supervisor.recordings import Recordings
+from edge.live.supervisor.storage.recordings import Recordings
 from edge.live.supervisor.watchdog import Child
 from edge.messages import Origin
 from edge.support.nearest import nearest

@@ -1,35 +1,28 @@
 """The supervisor's loop: it begins a run, relays its results, watches its processes and ends it."""
 
 import os
-import signal
-import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import Any, TextIO
+from typing import Any
 
 from edge.capture.leds import lit
-from edge.capture.rig import Rig
 from edge.errors import EdgeError
 from edge.live.discovery import RunInfo, advertised
-from edge.live.options import RunOptions
 from edge.live.plan import SUPERVISOR, Plan
 from edge.live.supervisor import systemd
 from edge.live.supervisor.console import Console
 from edge.live.supervisor.control import ControlServer
 from edge.live.supervisor.health import Monitor
 from edge.live.supervisor.outputs import Sockets
-from edge.live.supervisor.preflight import make_plan, with_links
+from edge.live.supervisor.preflight import with_links
 from edge.live.supervisor.process_group import ProcessGroup
-from edge.live.supervisor.recordings import RECORDER, Recordings
-from edge.live.supervisor.resting_faces import RestingFaces
-from edge.live.supervisor.row_file import RowFile
+from edge.live.supervisor.storage.recordings import RECORDER, Recordings
+from edge.live.supervisor.storage.resting_faces import RestingFaces
+from edge.live.supervisor.storage.row_file import RowFile
 from edge.messages import Control, ImuSample, Origin
 from edge.rows.notices import Notices
-from edge.settings import Settings
 from edge.support.files import explain
 from edge.transport.links import Publisher, Subscriber, poller_of, private_folder
 from edge.transport.states import FileOpened, LslClock, RecorderState, Serving
@@ -38,6 +31,7 @@ from edge.transport.topics import End, Health, Rebased, RestingFace, Result, Sta
 _TICK = 0.1
 _HEAD_START = 0.05  # Seconds for the start to reach a file's source before its first frame is due.
 _STOPPING = 30.0
+_QUEUED = 10_000  # messages to or from each process, such as the markers that wait for a restarted recorder
 
 
 class Supervisor:
@@ -63,21 +57,27 @@ class Supervisor:
             self._loop()
             self._recordings.finish(self._now())
             self.summary = self._notices.finish() + self._monitor.summary()
-            failures = self._group.reported_failures + self._recordings.failures + self._rows.failures
-            failure = self._group.failure or (EdgeError(" ".join(failures)) if failures else None)
+            failure = self._failure()
             self._sockets.publish(
                 "end", {"reason": self._reason} | ({"error": str(failure)} if failure else {})
             )
         if failure:
             raise failure
 
+    def _failure(self) -> EdgeError | None:
+        """What ended the run, and then all that is missing from its files."""
+        fatal = self._group.failure
+        causes = [str(fatal)] if fatal else []
+        causes += self._group.reported_failures + self._recordings.failures + self._rows.failures
+        return (type(fatal) if fatal else EdgeError)(" ".join(causes)) if causes else None
+
     def _open(self, cleanup: ExitStack) -> None:
         say = self._console.say
         cleanup.callback(self._console.close)
         plan = self._plan = with_links(self._plan, cleanup.enter_context(private_folder()))
         self._sockets = Sockets(plan, cleanup)
-        self._outbox = cleanup.enter_context(closing(Publisher(SUPERVISOR, plan.links[SUPERVISOR])))
-        self._inbox = cleanup.enter_context(closing(Subscriber(depth=10_000)))
+        self._outbox = cleanup.enter_context(closing(Publisher(SUPERVISOR, plan.links[SUPERVISOR], _QUEUED)))
+        self._inbox = cleanup.enter_context(closing(Subscriber(depth=_QUEUED)))
         self._inbox.listen(Status, Result, Control, Rebased, End)
         self._inbox.listen(RestingFace, key=SUPERVISOR)
         self._inbox.connect(link for name, link in plan.links.items() if name != SUPERVISOR)
@@ -196,7 +196,7 @@ class Supervisor:
         live_imu = "imu" in group.children
         info = RunInfo(os.getpid(), plan.source, *endpoints, plan.cameras, live_imu, plan.simulated, origin)
         if RECORDER in group.children:
-            self._recordings.tick(0, 0.0)
+            self._recordings.tick(life=0, now=0.0)  # Its first order goes ahead of the start.
         if plan.options.record:
             began = opened.first_time if (opened := group.ready(FileOpened)) else 0.0
             self._recordings.start(Control(began, "record", {"path": str(plan.options.record.absolute())}))
@@ -260,43 +260,3 @@ class Supervisor:
         (self._announce if self._origin else self._sockets.relay)(Health(health))
         self._console.report(health, self._monitor)
         systemd.notify(self._state, self._problems)
-
-
-def run_in_foreground(plan: Plan, summary_to: TextIO) -> None:
-    """For a command, which ends with the run. Ctrl-C, SIGTERM and a closed terminal stop it cleanly."""
-    supervisor = Supervisor(plan)
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        numbers.append(signal.SIGHUP)
-    for number in numbers:
-        signal.signal(number, lambda *_: supervisor.stop())
-    try:
-        supervisor.run()
-    finally:
-        for line in supervisor.summary:
-            print(line, file=summary_to)
-
-
-@contextmanager
-def background_run(
-    options: RunOptions, settings: Settings, rig: Rig | None = None, simulated: bool = False
-) -> Iterator[RunInfo]:
-    """A run on a thread, for the length of the block. Its failure is raised at the start or at the end."""
-    begun: list[RunInfo] = []
-    settled = threading.Event()
-
-    def on_begin(info: RunInfo) -> None:
-        begun.append(info)
-        settled.set()
-
-    supervisor = Supervisor(make_plan(options, settings, rig, simulated), on_begin)
-    with ThreadPoolExecutor(1, "supervisor") as thread:
-        outcome: Future[None] = thread.submit(supervisor.run)
-        outcome.add_done_callback(lambda _: settled.set())
-        try:
-            settled.wait()
-            if begun:
-                yield begun[0]
-        finally:
-            supervisor.stop()
-        outcome.result()

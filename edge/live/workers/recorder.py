@@ -28,6 +28,7 @@ from edge.transport.topics import (
 _RECORDED = (Frame, ImuSample, Control, Result, Health, Postponed)
 _FROM_SUPERVISOR = (StartRecording, StopRecording, Marker, RestingFace)
 _SYNC = 0.5
+_GATHERED_BYTES = 2**22
 _PROMPTLY = 0.01  # while someone waits for a file to be opened or closed
 _STALL = 2.0  # The operator is told when the disk is this many seconds behind.
 _FINISHING = 2.0  # Seconds that it may take to finish its file if the supervisor is killed.
@@ -43,7 +44,8 @@ class _Recorder:
         self._wanted: int | None = None  # the number of the recording that should be open
         self._held: deque[tuple[float, Event]] = deque()
         self._frames = self._lost_frames = self._lost_others = self._lost_on_links = 0
-        self._synced = -math.inf
+        self._gathered: list[Any] = []
+        self._gathered_bytes, self._synced = 0, -math.inf
 
     def step(self, batch: list[Any]) -> None:
         node, now = self._node, time.monotonic()
@@ -58,15 +60,20 @@ class _Recorder:
         work += self._release(now - node.flow.event_hold)
         if work and node.flow.must_drop(self.spool):
             work = self._drop(work)
+        self._gathered += work
+        self._gathered_bytes += sum(map(_size, work))
         if sync := now - self._synced >= _SYNC:
             self._synced = now
-        if work or (sync and self.spool.is_idle):
-            self.spool.submit(partial(self._files.store, work, sync), sum(map(_size, work)))
+        # Nothing reaches the disk between two syncs anyway, so its thread may as well sleep.
+        is_due = sync or self.is_awaited or self._gathered_bytes > _GATHERED_BYTES
+        if (is_due and self._gathered) or (sync and self.spool.is_idle):
+            self.spool.submit(partial(self._files.store, self._gathered, sync), self._gathered_bytes)
+            self._gathered, self._gathered_bytes = [], 0
         node.flow.acknowledge(node.send, node.process.name, self._frames, self.spool)
 
     def finish(self) -> None:
         self.step(self._node.receive(0))
-        self.spool.submit(partial(self._files.finish, self._release(math.inf)))
+        self.spool.submit(partial(self._files.finish, self._gathered + self._release(math.inf)))
         while not self.spool.is_idle:
             self._node.receive(_PROMPTLY)
             self._collect()

@@ -8,7 +8,7 @@ from edge.errors import EdgeError, UsageError
 from edge.live.flow.policy import time_of
 from edge.live.node import Node
 from edge.live.options import RunOptions
-from edge.messages import Calibrated, Frame
+from edge.messages import Frame
 from edge.transport.states import FileOpened
 from edge.transport.topics import Done, StartRecording
 
@@ -30,7 +30,7 @@ def main(node: Node) -> None:
     opening = []
     for message in messages:
         opening.append(message)
-        if not isinstance(message, Calibrated):  # A stored resting face may be far older than any frame.
+        if isinstance(message, Frame):  # A marker or a resting face may be far older.
             break
     else:
         raise EdgeError(f"{node.plan.source} holds no frames.")

@@ -12,7 +12,7 @@ from edge.errors import EdgeError, UsageError
 from edge.live.discovery import RunInfo, running_rigs
 from edge.live.node import HEARTBEAT
 from edge.live.options import RunOptions
-from edge.live.supervisor.loop import background_run
+from edge.live.supervisor.launch import background_run
 from edge.settings import Settings
 from edge.transport.links import Subscriber
 from edge.web.dashboard.controls import RigLink, requester

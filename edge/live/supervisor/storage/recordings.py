@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import EdgeError
-from edge.live.supervisor.resting_faces import RestingFaces
-from edge.live.supervisor.stray_markers import StrayMarkers
+from edge.live.supervisor.storage.resting_faces import RestingFaces
+from edge.live.supervisor.storage.stray_markers import StrayMarkers
 from edge.messages import Control
 from edge.transport.links import Publisher
 from edge.transport.states import RecorderState

@@ -1,0 +1,1 @@
+"""What the supervisor keeps safe: recordings and their markers, resting faces, and the rows of --out."""
