@@ -151,6 +151,9 @@ def test_killed_and_stuck_processes_are_replaced_with_the_calibration_and_no_id_
 
 
 def test_a_recording_holds_the_resting_faces_in_force_and_they_can_be_cleared(run, tmp_path):
+    if not run.next("health")["calibrated"]:  # The test before leaves it so.
+        request(run.info.control, "calibrate", allow_smile=True)
+        run.next("health", lambda health: health["calibrated"] == ["fixed", "helmet"])
     request(run.info.control, "record", path=tmp_path / "a.mcap")
     cleared = request(run.info.control, "clear_calibration")["time"]
     assert not run.fresh_row("fixed")["calibrated"]

@@ -105,9 +105,9 @@ def test_own_classes_a_resting_face_and_a_limit_on_faces_reach_the_rows_the_cons
     said = edge_command("run", video, "--fast", "--out", out, *flags, *ANY_PORTS).stderr
     rows = json_lines(out)
     assert classes_in(list(rows[-1])) == classes
-    assert (rows[-1]["calibrated"], len(rows)) == (True, 8)
+    assert (rows[-1]["calibrated"], rows[-1]["faces"], len(rows)) == (True, 2, 8)
     assert f"{rows[-1]['expression']} " in said.splitlines()[-1]
-    assert said.count("Raise --faces") == any(row["faces"] > 1 for row in rows)
+    assert said.count("Raise --faces") == 1
     assert list(Recording(recording).json("prediction/main")) == rows
     (tmp_path / "rest.npz").unlink()
     for row, replayed in zip(rows, edge.analyze(recording, model=model, faces=1), strict=True):
