@@ -1,4 +1,3 @@
-import itertools
 import json
 import os
 import pty
@@ -27,6 +26,7 @@ from edge.offline.summaries.result_files import read_results
 from edge.rows.writers import open_writer
 from edge.settings import ACTIONS, EXPRESSIONS, Settings
 from tests.conftest import EDGE
+from tests.support.gape_model import train_on_gapes
 from tests.support.in_process import edge_here
 from tests.support.media import (
     difference,
@@ -38,7 +38,6 @@ from tests.support.media import (
     write_recording,
     write_video,
 )
-from tests.support.study_takes import picture
 
 
 @pytest.fixture(scope="module")
@@ -219,13 +218,7 @@ def test_a_resting_face_is_taken_from_a_part_of_a_video(tmp_path, portrait):
 
 
 def test_a_models_own_classes_reach_the_table_the_overlay_and_the_summary(tmp_path, portrait):
-    labels = ["path,subject,expression"]
-    for person, (gape, label) in itertools.product(range(2), enumerate(("Calm", "in pain"))):
-        cv2.imwrite(tmp_path / f"{person}{gape}.png", picture(portrait, person, gape))
-        labels.append(f"{person}{gape}.png,p{person},{label}")
-    (tmp_path / "labels.csv").write_text("\n".join(labels))
-    options = {"classes": ("Calm", "in pain"), "features": "lbp", "jobs": 1, "cache": tmp_path / "cache"}
-    edge.train(tmp_path / "labels.csv", tmp_path / "mine.onnx", **options)
+    train_on_gapes(tmp_path, portrait, "Calm", "in pain", classes=("Calm", "in pain"))
     flags = ["--model", "mine.onnx", "--out", "rows.csv", "--overlay", "o.mp4"]
     edge_here("analyze", "01.png", "absent.png", *flags, code=1, cwd=tmp_path)
     assert list(read_csv(tmp_path / "rows.csv")[0])[7:11] == ["expression", "Calm", "in pain", "yaw"]
@@ -244,6 +237,16 @@ def test_the_overlay_lists_the_strongest_actions_beside_the_face(portrait):
         return canvas[:, round((row["x"] + row["width"]) * 2.5) + 5 :].any(axis=(1, 2)).sum()
 
     assert 0 == beside(smile=0.1) < beside(smile=0.9) < beside(smile=0.9, lips_part=0.5)
+
+
+def test_faces_that_are_left_out_are_said_once(tmp_path, portrait, caplog):
+    pair = cv2.hconcat([portrait[:256, 100:356], portrait[:256, 100:356]])
+    for name in ("a.png", "b.png"):
+        cv2.imwrite(tmp_path / name, pair)
+    for command in ("analyze", "summarize"):
+        assert edge_here(command, tmp_path, "--faces", 1).stderr.count("shows 2 faces") == 1
+    assert len(list(edge.analyze(tmp_path, faces=1))) == 2
+    assert caplog.text.count("shows 2 faces") == 1
 
 
 def test_the_library_lists_its_documented_names():

@@ -15,6 +15,7 @@ from edge.offline.summaries.plot import TimeCourses
 from edge.offline.summaries.windows import Epochs
 from edge.offline.trials.names import best_matches, participant_of
 from edge.settings import ACTIONS, EXPRESSIONS
+from tests.support.gape_model import train_on_gapes
 from tests.support.in_process import edge_here
 from tests.support.media import json_lines
 from tests.support.study_takes import picture
@@ -48,7 +49,8 @@ def study(tmp_path_factory, portrait):
         f"{name}.mkv,{onset},{length},{kind},-0.5" for name in MILLISECONDS for onset, length, kind in TRIALS
     ]
     (folder / "trials.csv").write_text("\n".join(["source,onset,duration,condition,rating", *lines]))
-    edge_here("analyze", "videos", "--out", "results/", "--smooth", 0, cwd=folder)
+    train_on_gapes(folder, portrait, "happiness", "surprise")
+    edge_here("analyze", "videos", "--out", "results/", "--smooth", 0, "--model", "mine.onnx", cwd=folder)
     return folder
 
 
@@ -64,7 +66,7 @@ def test_one_command_gives_the_table_and_the_figure(study):
     flags = (
         "--events trials.csv --baseline -0.3,0 --smooth 0 --out table.csv --plot figure.svg --group Condition"
     )
-    edge_here("summarize", "videos", *flags.split(), cwd=study)
+    edge_here("summarize", "videos", *flags.split(), "--model", "mine.onnx", cwd=study)
     table = pandas.read_csv(study / "table.csv")
     assert list(table.columns[:5]) == ["participant", "trial", "condition", "rating", "source"]
     assert list(zip(table.participant, table.trial, strict=True)) == [
@@ -83,8 +85,9 @@ def test_one_command_gives_the_table_and_the_figure(study):
         expected |= ok[MEASURES].mean().add_suffix("_mean").to_dict()
         expected |= (ok[MEASURES].mean() - before[MEASURES].mean()).add_suffix("_change").to_dict()
         assert {name: row[name] for name in expected} == pytest.approx(expected, abs=1e-6, nan_ok=True)
+    assert list(table.expression) == ["surprise", "happiness", "surprise"] * 3
     gaping, smiling = (table[table.trial == trial].surprise_change for trial in (1, 2))
-    assert (gaping.to_numpy() > smiling.to_numpy()).all() and gaping.min() > 0
+    assert gaping.min() > 0.4 and smiling.abs().max() < 0.1
     assert table.ok_share[1] < 1 and table.longest_gap[6] == 0.4
 
     texts = {
