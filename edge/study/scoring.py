@@ -1,15 +1,16 @@
 """`edge evaluate --model`: replays labelled takes through the live stages, and trains nothing."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.messages import Array, Frame
+from edge.messages import Array, Calibrated, Crop, Frame
 from edge.model.classifier import Model, shipped_models
 from edge.pipeline import Pipeline
 from edge.settings import Settings
@@ -21,7 +22,7 @@ from edge.study.intervals import Estimate
 from edge.study.outcomes import Outcome, Roster, coverage_table, expression_by_motion
 from edge.study.report.parts import Confusions, Plot, Report, Table
 from edge.study.timeline import Timeline, TimelineWriter, expressive_frames, label_faults
-from edge.study.tracked import clip_key, columns_for, read_clip, tagged_with
+from edge.study.tracked import clip_key, columns_for, read_clip, resting_crops, tagged_with
 from edge.study.work import Work
 from edge.support.people import person_key
 
@@ -133,7 +134,6 @@ def _replay_take(
     settings: Settings, model_key: str | None, calibrated: bool, work: Work, take: Take
 ) -> _Replayed:
     resting = take.neutral if calibrated else None
-    settings = replace(settings, neutral=resting)
     files: dict[str | None, Arrays] = {}
     columns, faults = {}, []
     for camera, clip in take.clips.items():
@@ -143,7 +143,9 @@ def _replay_take(
             with work.cache.lock(name):
                 unread: list[str] = []
                 stored = work.cache.load(key)
-                files[name] = stored or _replay(settings, clip, unread)
+                files[name] = stored or _replay(
+                    settings, clip, resting_crops(resting, work) if resting else (), unread
+                )
                 work.cache.save(None if stored or unread else key, files[name])
                 faults += [f"{take.name}: {fault}" for fault in unread]
         columns[camera] = columns_for(files[name], clip.camera) or TimelineWriter().columns()
@@ -157,8 +159,10 @@ def _replay_take(
     return _Replayed({camera: own.of_take(take) for camera, own in timelines.items()}, probabilities, faults)
 
 
-def _replay(settings: Settings, clip: Clip, faults: list[str]) -> Arrays:
+def _replay(settings: Settings, clip: Clip, resting: tuple[Crop, ...], faults: list[str]) -> Arrays:
     pipeline = Pipeline(settings)
+    if resting:
+        pipeline.step(Calibrated(-math.inf, "", None, resting))
     timelines: dict[str, TimelineWriter] = defaultdict(TimelineWriter)
     probabilities: dict[str, list[list[float | None]]] = defaultdict(list)
     for message in read_clip(clip, faults):

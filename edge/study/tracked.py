@@ -17,6 +17,7 @@ from edge.capture.stream import Input
 from edge.errors import EdgeError
 from edge.face.points import COUNT
 from edge.messages import VIEW_SIZE, Array, Control, Crop, Frame, ImuSample, View
+from edge.pipeline import read_calibration
 from edge.registration import REGISTRATIONS
 from edge.settings import Settings
 from edge.study.cache import Arrays, content_of, key_of
@@ -177,3 +178,8 @@ def _write_crops(
     for camera, timeline in timelines.items():
         index |= tagged_with({**timeline.columns(), "crops": np.array(crops[camera])}, camera)
     return index
+
+
+def resting_crops(path: Path, work: Work) -> tuple[Crop, ...]:
+    """The resting face that a labels CSV names. That it is at rest is a label too, so it may smile."""
+    return read_calibration(path, Settings(models=work.models), allow_smile=True).crops

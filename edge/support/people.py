@@ -8,7 +8,9 @@ def person_key(text: str) -> str:
 
     Accents, punctuation and leading zeros do tell people apart. Show the ID as typed, never this key.
     """
-    visible = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
+    visible = "".join(
+        sign for sign in text if sign.isspace() or unicodedata.category(sign) not in ("Cc", "Cf")
+    )
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", visible).casefold())
     return " ".join(folded.split())
 

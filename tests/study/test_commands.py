@@ -20,7 +20,9 @@ import pytest
 import edge
 from edge.errors import EdgeError, UsageError
 from edge.model.classifier import Model
+from edge.pipeline import read_calibration
 from edge.recording.header import TakeLabel
+from edge.settings import Settings
 from edge.study import cache, tracked
 from edge.study.allaert import measures
 from edge.study.allaert.experiments import run_study
@@ -233,6 +235,8 @@ def test_frame_folders_find_their_apex_and_a_named_resting_face_calibrates(tmp_p
     report = score_model(takes, str(tmp_path / "m.onnx"), work)
     assert report.table("by-motion").cells["all"]["main"].value == 1
     assert "calibrated" in report.notes[-1]
+    gaping = [replace(take, neutral=takes[1].clips["main"].path / "4.png") for take in takes[1:2]]
+    assert score_model(gaping, str(tmp_path / "m.onnx"), work).predictions[0]["answer"] == "neutral"
 
 
 def test_a_trained_model_runs_calibrates_and_is_scored(out, folder, work, tmp_path, portrait):
@@ -240,7 +244,8 @@ def test_a_trained_model_runs_calibrates_and_is_scored(out, folder, work, tmp_pa
     done = edge_here("train", folder, "--out", model, "--registration", "eyes", "--features", "lbp", *shared)
     assert re.findall(r"people(, calibrated)?: 100.0% .*n = 24", done.stdout) == ["", ", calibrated"]
     cv2.imwrite(tmp_path / "rest.png", picture(portrait, 3))
-    for neutral in (None, tmp_path / "rest.png"):
+    read_calibration(tmp_path / "rest.png", Settings(), allow_smile=True).save(tmp_path / "rest.npz")
+    for neutral in (None, tmp_path / "rest.npz"):
         pipeline = edge.Pipeline(model=model, neutral=neutral)
         answers = [pipeline.process(picture(portrait, 3, gape, seed=5))[0]["expression"] for gape in (0, 1)]
         assert answers == ["neutral", "surprise"]
@@ -354,7 +359,7 @@ def test_an_unwritable_output_is_refused_before_any_work(folder, tmp_path):
 
 
 def test_the_manuals_plug_in_joins_the_study_and_is_never_served_stale(stills, work, tmp_path, monkeypatch):
-    (code,), (project,) = (blocks("docs/study.md", language) for language in ("python", "toml"))
+    (code,), (project,) = (blocks("docs/methods.md", language) for language in ("python", "toml"))
     (tmp_path / "edge_gradients.py").write_text(code)
     (installed := tmp_path / "edge_gradients-1.0.dist-info").mkdir()
     (installed / "METADATA").write_text("Name: edge-gradients\nVersion: 1.0\n")
@@ -366,7 +371,7 @@ def test_the_manuals_plug_in_joins_the_study_and_is_never_served_stale(stills, w
     monkeypatch.syspath_prepend(tmp_path)
 
     shutil.copytree(stills, tmp_path / "takes")
-    command = documented("docs/study.md", "edge evaluate takes --out compared")
+    command = documented("docs/methods.md", "edge evaluate takes --out compared")
     edge_here(*command, "--cache", work.cache.folder, "--jobs", 1, cwd=tmp_path)
     results = json.loads((tmp_path / "compared/results.json").read_text())
     assert results["tables"]["table3-gradients"]["cells"]["equalised"]["all"]["value"] == 100

@@ -4,7 +4,8 @@ from edge.support.people import Spellings, person_key
 
 
 @pytest.mark.parametrize(
-    "typed", ["pé 01", "Pe\u0301 01", "Pé\u00a001", " PÉ  01\t", "\ufeffPé 0\u200b1", "\uff30é \uff10\uff11"]
+    "typed",
+    ["pé 01\0", "Pe\u0301 01", "Pé\u00a001", " PÉ  01\t", "\ufeffPé 0\u200b1", "\uff30é \uff10\uff11"],
 )
 def test_one_person_however_typed(typed):
     spellings = Spellings()

@@ -9,13 +9,12 @@ import numpy as np
 from edge.features.stage import FeatureExtractor
 from edge.messages import Array
 from edge.model.classifier import Recipe
-from edge.pipeline import read_calibration, resting_features
-from edge.settings import Settings
+from edge.pipeline import resting_features
 from edge.study.cache import Arrays, key_of
 from edge.study.datasets.dataset import Take
 from edge.study.fingerprint import recipe_fingerprint
 from edge.study.timeline import FRAMES_PER_TAKE, expressive_frames, spread
-from edge.study.tracked import TrackedClip, faults_in, track_take
+from edge.study.tracked import TrackedClip, faults_in, resting_crops, track_take
 from edge.study.work import Work
 
 
@@ -47,7 +46,7 @@ def examples_of(recipe: Recipe, work: Work, take: Take) -> Examples:
 
 def rest_in(recipe: Recipe, work: Work, path: Path) -> Array:
     """The features of the resting face in a file, as `--neutral` would make them."""
-    return resting_features(recipe, read_calibration(path, Settings(models=work.models)).crops)
+    return resting_features(recipe, resting_crops(path, work))
 
 
 def _describe(recipe: Recipe, track: TrackedClip, span: Array, held: Array, resting: bool) -> Arrays:
