@@ -1,6 +1,5 @@
 """`edge evaluate --model`: replays labelled takes through the live stages, and trains nothing."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.messages import Array, Calibrated, Crop, Frame
+from edge.messages import Array, Frame
+from edge.model.calibration import Calibration
 from edge.model.classifier import Model, shipped_models
 from edge.pipeline import Pipeline
 from edge.settings import Settings
@@ -24,6 +24,7 @@ from edge.study.report.parts import Confusions, Plot, Report, Table
 from edge.study.timeline import Timeline, TimelineWriter, expressive_frames, label_faults
 from edge.study.tracked import clip_key, columns_for, read_clip, resting_crops, tagged_with
 from edge.study.work import Work
+from edge.support.files import scratch_folder
 from edge.support.people import person_key
 
 _HOW = (
@@ -143,9 +144,7 @@ def _replay_take(
             with work.cache.lock(name):
                 unread: list[str] = []
                 stored = work.cache.load(key)
-                files[name] = stored or _replay(
-                    settings, clip, resting_crops(resting, work) if resting else (), unread
-                )
+                files[name] = stored or _replay(_pipeline(settings, resting, work), clip, unread)
                 work.cache.save(None if stored or unread else key, files[name])
                 faults += [f"{take.name}: {fault}" for fault in unread]
         columns[camera] = columns_for(files[name], clip.camera) or TimelineWriter().columns()
@@ -159,10 +158,15 @@ def _replay_take(
     return _Replayed({camera: own.of_take(take) for camera, own in timelines.items()}, probabilities, faults)
 
 
-def _replay(settings: Settings, clip: Clip, resting: tuple[Crop, ...], faults: list[str]) -> Arrays:
-    pipeline = Pipeline(settings)
-    if resting:
-        pipeline.step(Calibrated(-math.inf, "", None, resting))
+def _pipeline(settings: Settings, resting: Path | None, work: Work) -> Pipeline:
+    if not resting:
+        return Pipeline(settings)
+    with scratch_folder(work.cache.folder) as folder:  # a saved calibration is not checked for a smile
+        Calibration(resting_crops(resting, work)).save(saved := folder / "resting.npz")
+        return Pipeline(settings, neutral=saved)
+
+
+def _replay(pipeline: Pipeline, clip: Clip, faults: list[str]) -> Arrays:
     timelines: dict[str, TimelineWriter] = defaultdict(TimelineWriter)
     probabilities: dict[str, list[list[float | None]]] = defaultdict(list)
     for message in read_clip(clip, faults):
