@@ -22,7 +22,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -189,7 +189,7 @@ class Saboteur:
             return health["time"] > now and {p["state"] for p in health["processes"].values()} == {"running"}
 
         if not wait_for(all_running, PATIENCE):
-            sys.exit(f"The rig did not recover: {self.rig.health['problems']}")
+            raise TimeoutError(f"the rig did not recover: {self.rig.health['problems']}")
         wait_for(partial(self.observer.predicts_since, time.monotonic() + 0.2), PATIENCE)
         if not self.rig.health["recording"]:
             self.recordings += 1
@@ -280,7 +280,8 @@ def main():
         nullcontext(Path(scratch)) if os.geteuid() else scratch_disk(Path(scratch)) as disk,
     ):
         saboteur = Saboteur(bench, Path(scratch), disk, observer, arguments.seed)
-        env, log = os.environ | {"PYTHONPATH": scratch}, Path(scratch) / "log"
+        paths = os.pathsep.join(filter(None, (scratch, os.environ.get("PYTHONPATH"))))
+        env, log = os.environ | {"PYTHONPATH": paths}, Path(scratch) / "log"
         with (
             log.open("w") as file,
             live_rig(bench.config, on_row=observer.on_row, env=env, stderr=file) as rig,
@@ -288,8 +289,12 @@ def main():
             saboteur.rig = rig
             marker_thread = threading.Thread(target=observer.send_markers, args=(rig.info, stop), daemon=True)
             marker_thread.start()
-            with suppress(KeyboardInterrupt):  # Ctrl-C reports on the faults so far.
+            try:
                 outcomes.extend(inject(saboteur, arguments.faults))
+            except KeyboardInterrupt:
+                print("Interrupted, so this report is of the faults so far.")
+            except TimeoutError as error:
+                observer.wrong.append(f"{error}. It last said:\n{log.read_text()[-2000:]}")
             observer.wrong += ["a marker was not answered"] * (not marker_thread.is_alive())
             time.sleep(3)  # for the markers of a last full disk
             stop.set()
