@@ -14,7 +14,7 @@ import numpy as np
 from edge.errors import EdgeError, UsageError
 from edge.face.likeness import SAME_PERSON, mean_signature
 from edge.messages import Array, Calibrated, Crop, Event, Frame, Rest, Row, Scene, Stamp
-from edge.model.actions import is_smiling
+from edge.model import actions
 from edge.model.calibration import SUFFIX, Calibration, CropSample
 from edge.model.classifier import Model, Recipe
 from edge.registration import REGISTRATIONS, RegistrationStage
@@ -47,12 +47,14 @@ class Stages:
     def features(self) -> FeatureStage:
         from edge.features.stage import FeatureStage
 
-        return FeatureStage(self.model.recipe)
+        return FeatureStage(self.model.recipe, REGISTRATIONS[actions.REGISTRATION])
 
     def identity(self) -> IdentityStage:
         from edge.identity.stage import IdentityStage
 
-        return IdentityStage(self.settings, REGISTRATIONS["mesh"], partial(describe_rest, self.model.recipe))
+        return IdentityStage(
+            self.settings, REGISTRATIONS[actions.REGISTRATION], partial(describe_rest, self.model.recipe)
+        )
 
     def classification(self, layout: Layout) -> ClassificationStage:
         from edge.classification.stage import ClassificationStage
@@ -98,14 +100,20 @@ def describe_rest(recipe: Recipe, crops: Sequence[Crop]) -> Rest:
     return Rest(resting_features(recipe, crops), _resting_actions(crops), _signature(crops))
 
 
-def _resting_actions(crops: Sequence[Crop]) -> Array | None:
-    return None
+def _resting_actions(crops: Sequence[Crop]) -> Array:
+    """The median leaves out a blink."""
+    recipe = Recipe(actions.REGISTRATION, actions.FEATURES, ())
+    vectors = np.array([resting_features(recipe, [crop]) for crop in crops])
+    median: Array = np.median(actions.load_action_head().read(vectors), axis=0)
+    return median
 
 
 def _signature(crops: Sequence[Crop]) -> Array:
     from edge.identity.matching import FaceEncoder
 
-    return mean_signature([FaceEncoder(REGISTRATIONS["mesh"]).signature(crop) for crop in crops])
+    return mean_signature(
+        [FaceEncoder(REGISTRATIONS[actions.REGISTRATION]).signature(crop) for crop in crops]
+    )
 
 
 def read_calibration(
@@ -139,7 +147,7 @@ def read_calibrations(
     people: list[tuple[list[Array], CropSample]] = []
     for source, crops in _main_faces(path, settings, start, end):
         signature = _signature(crops)
-        if not allow_smile and is_smiling(Rest(np.empty(0), _resting_actions(crops))):
+        if not allow_smile and actions.is_smiling(Rest(np.empty(0), _resting_actions(crops))):
             raise EdgeError(
                 f"The face in {source} is smiling, so it cannot serve as a resting face. If that is how it "
                 "rests, save it with `edge calibrate --allow-smile`."
@@ -179,7 +187,7 @@ def _tracking(settings: Settings, first_id: int = 0) -> TrackingStage:
     from edge.identity.matching import FaceEncoder
     from edge.tracking.stage import TrackingStage
 
-    return TrackingStage(settings, first_id, FaceEncoder(REGISTRATIONS["mesh"]).signature)
+    return TrackingStage(settings, first_id, FaceEncoder(REGISTRATIONS[actions.REGISTRATION]).signature)
 
 
 class Locator:

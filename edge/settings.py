@@ -9,8 +9,7 @@ from edge.errors import UsageError, unknown
 EXPRESSIONS = ("neutral", "happiness", "sadness", "anger", "fear", "surprise", "disgust")
 ACTIONS = (
     *("brow_inner_raise", "brow_outer_raise", "brow_lower", "eye_widen", "cheek_raise", "lid_tighten"),
-    *("nose_wrinkle", "upper_lip_raise", "smile", "lip_corner_lower", "lip_stretch", "lips_part", "jaw_drop"),
-    *("eye_closure_left", "eye_closure_right"),
+    *("upper_lip_raise", "smile", "lips_part", "jaw_drop", "eye_closure_left", "eye_closure_right"),
 )
 REASONS = ("covered", "turned", "small", "cut_off", "starting")
 MOTIONS = ("static", "tx", "roll", "pitch", "yaw", "diagonal")

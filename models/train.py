@@ -20,6 +20,7 @@ import torch
 from expression import actions, folds, heads, network
 from expression.batches import Batches
 from expression.pictures import Pictures, describe, less_rest
+from expression.winks import winks
 from faces.examples import SOURCES, Example, surroundings, tracked, trusting_tracker
 from faces.morph import ExpressionTransfer
 from faces.teacher import Teacher
@@ -27,9 +28,10 @@ from faces.turned import turned
 from learn_shape import learn_shape
 
 from edge.messages import Array
+from edge.model.actions import FEATURES, REGISTRATION
 from edge.model.classifier import Recipe, save_model
 from edge.model.weights import SHIPPED
-from edge.registration.mesh import Mesh
+from edge.registration.mesh import UnsteadyMesh
 from edge.settings import EXPRESSIONS
 from edge.study.training.linear import RESTING_WEIGHT
 
@@ -73,8 +75,9 @@ def train_quality(run: Run, examples: list[Example]) -> None:
     convnet.export(judge, np.concatenate([batches()[0] for _ in range(3)]), run.out / "quality.onnx")
 
 
-def train_net(run: Run, examples: list[Example]) -> Pictures:
-    views = [Mesh().register(example.crop, 0) for example in examples]
+def train_net(run: Run, examples: list[Example]) -> tuple[Pictures, Pictures]:
+    """Gives the described pictures, and winks made from them."""
+    views = [UnsteadyMesh().register(example.crop, 0) for example in examples]
     transfer, net = ExpressionTransfer(examples, views), network.Network().eval()
     net.load_state_dict(
         run.kept("net", lambda: network.train(Batches(examples, views, transfer), run.net_steps).state_dict())
@@ -82,7 +85,8 @@ def train_net(run: Run, examples: list[Example]) -> Pictures:
     convnet.export(net, np.array([view.image for view in views[::100]]), run.out / "net.onnx")
     people = sorted({example.subject for example in examples if example.is_posed})
     (run.out / "net.json").write_text(json.dumps({"trained_on": people}) + "\n")
-    return run.kept("pictures", lambda: describe(net, examples, views, transfer))
+    pictures = run.kept("pictures", lambda: describe(net, examples, views, transfer))
+    return pictures, run.kept("winks", lambda: winks(net, examples, views, pictures))
 
 
 def train_model(pictures: Pictures, net: bytes, out: Path) -> None:
@@ -93,7 +97,7 @@ def train_model(pictures: Pictures, net: bytes, out: Path) -> None:
     people = tuple(np.unique(pictures.subject[pictures.posed]).tolist())
     save_model(
         out,
-        Recipe("mesh", "net+hog", EXPRESSIONS, 0.0, RESTING_WEIGHT, people, networks={"net": net}),
+        Recipe(REGISTRATION, FEATURES, EXPRESSIONS, 0.0, RESTING_WEIGHT, people, networks={"net": net}),
         *fitted,
     )
 
@@ -101,13 +105,13 @@ def train_model(pictures: Pictures, net: bytes, out: Path) -> None:
 def train_all(run: Run) -> Pictures:
     examples = load_examples(run)
     train_quality(run, examples)
-    pictures = train_net(run, examples)
+    pictures, winking = train_net(run, examples)
     train_model(pictures, (run.out / "net.onnx").read_bytes(), run.out / "default-3.model.onnx")
     openface = actions.read_clips(run.data.parent / "peers/openface-ravdess.csv")
     labels = actions.read_clips(run.data / "ravdess/labels.csv")
     np.savez(
         run.out / "actions.npz",
-        **vars(actions.train(pictures, openface, labels, actions.Plan(steps=run.action_steps))),
+        **vars(actions.train(pictures + winking, openface, labels, actions.Plan(steps=run.action_steps))),
     )
     return pictures
 

@@ -9,8 +9,10 @@ from edge.classification.imu_join import orientation_at
 from edge.classification.resting import RestingFaces
 from edge.classification.smoothing import Smoother
 from edge.messages import Calibrated, Control, Crop, Event, Face, Identified, ImuSample, Rest, Row, Scene
+from edge.model.actions import load_action_head
 from edge.model.classifier import Model
 from edge.rows.columns import BOX, IMU, LANDMARKS, POSE, Layout
+from edge.settings import ACTIONS
 from edge.support.per_face import PerFace
 
 _IMU_HISTORY = 4096
@@ -115,3 +117,7 @@ class ClassificationStage:
             probabilities = person.smoother.smooth(probabilities, row["time"])
             row["expression"] = self._model.classes[person.smoother.label]
             row.update(zip(self._model.classes, probabilities.round(7).tolist(), strict=True))
+        if face.actions is not None:  # never smoothed, which would hide a blink
+            intensity, actions = load_action_head().measure(face.actions, rest.actions if rest else None)
+            row["intensity"] = round(intensity, 4)
+            row.update(zip(ACTIONS, actions.astype(float).round(4).tolist(), strict=True))

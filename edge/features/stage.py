@@ -2,14 +2,16 @@
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edge.face.frontalizer import Frontalizer
 from edge.features import FEATURES, Feature
-from edge.features.net import Net
+from edge.features.net import Net, shipped_network
 from edge.messages import Array, Crop, Face, Scene, View
+from edge.model import actions
 from edge.model.classifier import Recipe
 from edge.support.per_face import PerFace
 
@@ -61,19 +63,31 @@ class FeatureExtractor:
 
 @dataclass
 class _FaceState:
+    """`mesh` and `for_actions` are None where the model's own view and features serve the actions too."""
+
     extractor: FeatureExtractor
+    mesh: Frontalizer | None
+    for_actions: FeatureExtractor | None
     crop_kept: float = -math.inf
 
 
 class FeatureStage:
-    """Replaces each face's pictures by its features."""
+    """Replaces each face's pictures by its features and facial actions. `mesh` makes that registration."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, mesh: Callable[[], Frontalizer]) -> None:
+        same_view = recipe.registration == actions.REGISTRATION
+        same_network = recipe.networks.get("net") in (None, shipped_network("net"))
+        same_features = same_view and same_network and recipe.features == actions.FEATURES
+
         def create() -> _FaceState:
-            return _FaceState(FeatureExtractor(recipe.features, recipe.window, recipe.networks))
+            return _FaceState(
+                FeatureExtractor(recipe.features, recipe.window, recipe.networks),
+                None if same_view else mesh(),
+                None if same_features else FeatureExtractor(actions.FEATURES, 0.0),
+            )
 
         create()  # a wrong name fails, and weights load, before the first frame
-        self._states = PerFace(create)
+        self._states, self._head = PerFace(create), actions.load_action_head()
 
     def step(self, scene: Scene) -> Scene:
         states, time = self._states.of(scene), scene.stamp.time
@@ -84,9 +98,14 @@ class FeatureStage:
     def _describe(self, face: Face, state: _FaceState, time: float) -> Face:
         assert face.view and face.crop, "features need a registered face"
         features = state.extractor.describe(face.view, face.crop, time)
-        if features is None and face.status == "ok":
-            face = replace(face, status="unreliable", reason="starting", quality=0.0)
+        if face.status != "ok":
+            return replace(face, crop=None, view=None)
+        if features is None:
+            return replace(face, status="unreliable", reason="starting", quality=0.0, crop=None, view=None)
+        view = state.mesh.register(face.crop, time) if state.mesh else face.view
+        vector = state.for_actions.describe(view, face.crop, time) if state.for_actions else features
+        assert vector is not None
         crop = None
-        if face.status == "ok" and abs(time - state.crop_kept) >= _KEEP_CROP_EVERY:
+        if abs(time - state.crop_kept) >= _KEEP_CROP_EVERY:
             crop, state.crop_kept = face.crop, time
-        return replace(face, features=features, crop=crop, view=None)
+        return replace(face, features=features, actions=self._head.read(vector), crop=crop, view=None)

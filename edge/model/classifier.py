@@ -16,6 +16,9 @@ from edge.settings import EXPRESSIONS
 from edge.support.files import replacing
 
 FORMAT_VERSION = 3
+DEFAULT = (
+    "default-3"  # Every default keeps such a name, so that a study can finish with the one it began with.
+)
 _KEY = "edge"
 _NETWORK_KEY = "edge.network."
 _SUFFIX = ".model.onnx"
@@ -56,7 +59,8 @@ def open_session(content: bytes) -> Any:
 
 
 def shipped_models() -> dict[str, Path]:
-    return {path.name.removesuffix(_SUFFIX): path for path in sorted(SHIPPED.glob(f"*{_SUFFIX}"))}
+    named = {path.name.removesuffix(_SUFFIX): path for path in sorted(SHIPPED.glob(f"*{_SUFFIX}"))}
+    return {"default": named[DEFAULT], **named}
 
 
 class Model:

@@ -10,10 +10,12 @@ from edge.tracking.networks import Detector, Landmarker
 from edge.tracking.picture import Picture, Square
 from edge.tracking.quality import Visibility
 from edge.tracking.sighting import Sighting, sight
+from edge.tracking.trust import OK_FROM
 
 type Judge = Callable[[Crop], Visibility]
 
 _NO_FACE_FROM = 0.5
+_PRESENT_IF_COVERED = 0.7  # clutter can look like a covered face, so the landmark network must agree
 SURELY_RIGHT = 0.8  # a fit that looks this clear needs no rival
 
 
@@ -38,7 +40,11 @@ class Finder:
 
     def fit_at(self, picture: Picture, square: Square) -> Found | None:
         sighting = sight(self.landmarker, picture, square)
-        return found if sighting and (found := self.judge(sighting)).is_face else None
+        if not sighting or not (found := self.judge(sighting)).is_face:
+            return None
+        return (
+            found if found.visibility.clear >= OK_FROM or sighting.presence >= _PRESENT_IF_COVERED else None
+        )
 
     def fit(self, picture: Picture, detected: Square) -> Found | None:
         """The detector often takes a face that lies or hangs for an upright one, so in doubt try all."""

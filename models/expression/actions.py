@@ -11,10 +11,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from faces.teacher import BLENDSHAPES, MEDIAPIPE, OPENFACE
+from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 
 from edge.messages import Array
-from edge.settings import EXPRESSIONS
+from edge.model.actions import ActionHead
+from edge.settings import ACTIONS, EXPRESSIONS
 from edge.study.training import linear
 from edge.study.training.linear import Block
 from expression.heads import HOG
@@ -23,6 +25,8 @@ from expression.pictures import Pictures
 
 _LIPS_CLOSED, _LIPS_APART = 1.5, 22.0  # millimetres
 TAUGHT = (*dict.fromkeys([*MEDIAPIPE, *OPENFACE]), "lips_part")
+_BROW_RAISES = [TAUGHT.index(name) for name in ("brow_inner_raise", "brow_outer_raise")]
+_ONLY_OPENFACE = [TAUGHT.index(name) for name in OPENFACE if name not in MEDIAPIPE]
 _BLOCKS = (Block(EMBEDDING, 130, 0.3, 1.0), Block(HOG, 300, 0.3, 1.2))
 _SHARES = {
     "ferplus": 0.3,
@@ -33,9 +37,13 @@ _SHARES = {
     "london turned": 0.02,
     "pointing": 0.03,
 }
-_SHARES |= {"ferplus turned": 0.02, "genki turned": 0.02}
+_SHARES |= {"ferplus turned": 0.02, "genki turned": 0.02, "wink": 0.25}
 _STRENGTHS = {"normal": 0.5, "strong": 0.85}
 _WILD_STRENGTH = 0.6
+# Each output's weight in intensity, where it is not 1, and the weighted length of a full expression.
+_EMPHASIS = {"lips_part": 2, "jaw_drop": 2, "eye_closure_left": 0, "eye_closure_right": 0}
+_FULL_EXPRESSION = 1.6
+_FULL_STRENGTH = 99.8  # the percentile of real pictures that an action is scaled to 1 at
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,8 @@ class Plan:
     """How much each aim counts beside copying MediaPipe."""
 
     openface: float = 3.0
-    steady: float = 2.0
-    at_rest: float = 0.3
+    steady: float = 4.0
+    at_rest: float = 0.6
     penalty: float = 3e-4
     hidden: int = 64
     steps: int = 1500
@@ -68,7 +76,12 @@ def picture_targets(pictures: Pictures) -> Array:
         )
     seen = ~np.isnan(pictures.blendshapes[:, 0])
     targets[seen, TAUGHT.index("lips_part")] = _scaled(pictures.lip_gap[seen], _LIPS_CLOSED, _LIPS_APART)
-    still = ~pictures.of("ravdess")
+    # MediaPipe takes high brows for raised ones. Where a person's resting face is known, that is taken out.
+    for person in np.unique(pictures.subject[pictures.posed_neutral]):
+        own = pictures.posed & (pictures.subject == person)
+        usual = np.nan_to_num(targets[np.ix_(own & pictures.posed_neutral, _BROW_RAISES)]).mean(0)
+        targets[np.ix_(own, _BROW_RAISES)] = (targets[np.ix_(own, _BROW_RAISES)] - usual).clip(0)
+    still = ~pictures.of("ravdess", "wink")
     targets[still, len(TAUGHT) :] = _WILD_STRENGTH * pictures.votes[still, 1:]
     return targets
 
@@ -85,6 +98,22 @@ def clip_targets(
         shown = np.array(EXPRESSIONS[1:]) == labels[clip]["expression"]
         row[len(TAUGHT) :] = shown * _STRENGTHS[labels[clip]["intensity"]]
     return targets
+
+
+def _guess_openface(pictures: Pictures, clip_of: Array, by_clip: Array) -> Array:
+    """What OpenFace would say of each picture, going by its blendshapes. NaN where it has none.
+
+    OpenFace saw twelve actors in one studio. Taught by that alone, its actions stay at 0 on other faces.
+    """
+    seen = ~np.isnan(pictures.blendshapes).any(1)
+    terms = np.hstack([pictures.blendshapes, np.sqrt(pictures.blendshapes)])
+    acted = seen & pictures.real & (pictures.kind == "ravdess") & ~np.isnan(by_clip[clip_of]).any(1)
+    clips, inverse = np.unique(clip_of[acted], return_inverse=True)
+    means = np.column_stack([np.bincount(inverse, term) / np.bincount(inverse) for term in terms[acted].T])
+    guesses = np.full((len(seen), by_clip.shape[1]), np.nan, np.float32)
+    guesses[seen] = Ridge(1.0).fit(means, by_clip[clips]).predict(terms[seen])
+    # At rest they are 0, whatever the guess.
+    return (guesses * np.where(pictures.votes[:, :1] > 0.7, 0.3, 1)).clip(0)
 
 
 def _groups(keys: Array, rows: Array, size: int, count: int, random: np.random.Generator) -> Tensor:
@@ -119,6 +148,9 @@ def fit(
     acted = np.isin(clips, list(labels))
     by_clip = torch.full((len(clips), targets.shape[1]), torch.nan)
     by_clip[acted] = torch.from_numpy(clip_targets(clips[acted], openface, labels))
+    elsewhere = torch.from_numpy(~pictures.of("ravdess"))
+    guesses = torch.from_numpy(_guess_openface(pictures, clip_of, by_clip[:, _ONLY_OPENFACE].numpy()))
+    targets[:, _ONLY_OPENFACE] = torch.where(elsewhere[:, None], guesses.float(), torch.nan)
     chance = sum(
         share * (pictures.kind == kind) / max((pictures.kind == kind).sum(), 1)
         for kind, share in _SHARES.items()
@@ -142,8 +174,9 @@ def fit(
         24,
     )
     turning = draws(pictures.clip, pictures.in_rest_range, 4, 10)
-    resting = draws(np.arange(len(chance)), (pictures.votes[:, 0] > 0.85) & ~pictures.of("ravdess"), 1, 64)
-    only_openface = [TAUGHT.index(name) for name in OPENFACE if name not in MEDIAPIPE]
+    resting = draws(
+        np.arange(len(chance)), (pictures.votes[:, 0] > 0.85) & ~pictures.of("ravdess", "wink"), 1, 64
+    )
 
     direct, hidden, out = (
         nn.Linear(len(project.T), targets.shape[1]),
@@ -170,7 +203,10 @@ def fit(
             * (unsteadiness(twins[step]) + unsteadiness(views[step]) + unsteadiness(turning[step]))
             / 3
         )
-        loss += plan.at_rest * read(resting[step, :, 0])[:, only_openface].relu().square().mean(0).sum()
+        loss += (
+            plan.at_rest
+            * read(resting[step, :, 0])[:, _BROW_RAISES + _ONLY_OPENFACE].relu().square().mean(0).sum()
+        )
         loss += plan.penalty * sum(layer.weight.square().sum() for layer in layers)
         optimiser.zero_grad()
         loss.backward()
@@ -183,3 +219,27 @@ def fit(
             "bias": torch.cat([direct.bias, hidden.bias]).numpy() - first @ centre,
             "second": out.weight.numpy(),
         }
+
+
+def train(
+    pictures: Pictures, openface: dict[str, dict[str, str]], labels: dict[str, dict[str, str]], plan: Plan
+) -> ActionHead:
+    """The head that ships. It keeps only ACTIONS of all that was taught."""
+    arrays, strengths = fit(pictures, openface, labels, plan), len(EXPRESSIONS) - 1
+    outputs = [*map(TAUGHT.index, ACTIONS), *range(len(TAUGHT), len(TAUGHT) + strengths)]
+    rows = [*outputs, *range(len(TAUGHT) + strengths, len(arrays["bias"]))]
+    emphasis = (
+        np.array([*(_EMPHASIS.get(name, 1) for name in ACTIONS), *[1] * strengths]) / _FULL_EXPRESSION**2
+    )
+    head = ActionHead(arrays["first"][rows], arrays["bias"][rows], arrays["second"][outputs], emphasis)
+    # Regression shrinks its answers toward the middle, so stretch them out again.
+    full = np.percentile(head.read(pictures.features[pictures.real]), _FULL_STRENGTH, axis=0).clip(0.3, 1)
+    full[len(ACTIONS) :] = 1
+    by_row = np.append(full, np.ones(plan.hidden))
+    stretched = (
+        head.first / by_row[:, None],
+        head.bias / by_row,
+        head.second / full[:, None],
+        emphasis * full**2,
+    )
+    return ActionHead(*(each.astype(np.float32) for each in stretched))

@@ -23,8 +23,8 @@ _SHARES = {
 _BLENDED, _WITH_SHARP_FACE, _TRANSFERRED = 0.25, 0.3, 0.85
 _TURNED_LIKE, _OTHER_EYE, _HALF_MIRRORED = 0.15, 0.08, 0.12
 # The teacher's left is the person's own, so it is on the picture's right.
-_BLINK = {1: BLENDSHAPES.index("eyeBlinkLeft"), -1: BLENDSHAPES.index("eyeBlinkRight")}
-_CLOSED, _STEEPEST = 0.55, 60
+BLINK = {1: BLENDSHAPES.index("eyeBlinkLeft"), -1: BLENDSHAPES.index("eyeBlinkRight")}
+CLOSED, _STEEPEST = 0.55, 60
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,9 @@ class Batches:
             [(at, by_name[each.original]) for at, each in enumerate(examples) if each.original],
             [(at, fronts[_sitting(examples[at])]) for at in np.flatnonzero(turned)],
         ]
-        blinks = self.blendshapes[:, list(_BLINK.values())]
+        blinks = self.blendshapes[:, list(BLINK.values())]
         self._eye_donors = [
-            np.flatnonzero(rows & ~turned) for rows in (blinks.min(1) > _CLOSED, blinks.max(1) < 0.2)
+            np.flatnonzero(rows & ~turned) for rows in (blinks.min(1) > CLOSED, blinks.max(1) < 0.2)
         ]
 
     def __call__(self) -> tuple[Array, Array, Array]:
@@ -139,7 +139,7 @@ class Batches:
             sample = self._sample(at)
         if random.random() < _HALF_MIRRORED:
             blendshapes = sample.blendshapes.copy()
-            blendshapes[_BLINK[1]] = blendshapes[_BLINK[-1]]
+            blendshapes[BLINK[1]] = blendshapes[BLINK[-1]]
             sample = Sample(mirror_half(sample.image, 1), sample.votes, blendshapes)
         return _flipped(sample) if random.random() < 0.5 else sample
 
@@ -162,7 +162,7 @@ class Batches:
         image, blendshapes = sample.image, sample.blendshapes * np.nan
         donors = self._eye_donors[random.random() < 0.35]
         donor = random.choice(donors) if len(donors) else at
-        for side, blink in _BLINK.items():
+        for side, blink in BLINK.items():
             pasted = side == 1 or random.random() < 0.4
             image = with_eye(image, self._views[at].points, self._views[donor], side) if pasted else image
             blendshapes[blink] = self.blendshapes[donor if pasted else at, blink]
@@ -170,6 +170,6 @@ class Batches:
 
 
 def _flipped(sample: Sample) -> Sample:
-    blendshapes, (one, other) = sample.blendshapes.copy(), _BLINK.values()
+    blendshapes, (one, other) = sample.blendshapes.copy(), BLINK.values()
     blendshapes[[one, other]] = blendshapes[[other, one]]
     return Sample(cv2.flip(sample.image, 1), sample.votes, blendshapes)

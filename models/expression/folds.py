@@ -21,7 +21,8 @@ def held_out(pictures: Pictures) -> list[Array]:
 
 def held_out_sets(pictures: Pictures) -> list[Array]:
     """Users' video is from a source that we never saw, so these folds each leave out whole sets."""
-    return [pictures.of("ravdess"), pictures.of("london", "pointing", "genki")]
+    wild = pictures.of("ferplus") & pictures.validation
+    return [pictures.of("ravdess"), pictures.of("london", "pointing", "genki") | wild]
 
 
 def held_out_logits(pictures: Pictures, folds: list[Array], project: Array, plan: heads.Plan) -> Array:

@@ -36,31 +36,16 @@ class Plan:
 
 PLAIN = Plan(
     (Block(EMBEDDING, 100, 0.25, 1.4), Block(HOG, 250, 0.3, 2.2)),
-    {
-        "ferplus": 0.38,
-        "genki": 0.06,
-        "mild": 0.05,
-        "ravdess": 0.32,
-        "ravdess turned": 0.09,
-        "london": 0.08,
-        "london turned": 0.03,
-        "pointing": 0.03,
-    },
+    {"ferplus": 0.45, "genki": 0.1, "mild": 0.12, "ravdess": 0.3, "ravdess turned": 0.15}
+    | {"london": 0.08, "london turned": 0.03, "pointing": 0.03},
     penalty=1.2e-3,
 )
 CALIBRATED = Plan(
-    (Block(EMBEDDING, 64, 0.25, 0.8), Block(HOG, 400, 0.2, 3)),
-    {
-        "ferplus": 0.05,
-        "genki": 0.01,
-        "mild": 0.2,
-        "ravdess": 0.65,
-        "ravdess turned": 0.15,
-        "london": 0.2,
-        "london turned": 0.05,
-        "pointing": 0.04,
-    },
+    (Block(EMBEDDING, 120, 0.3, 1.5), Block(HOG, 400, 0.2, 3)),
+    {"ferplus": 0.05, "genki": 0.02, "mild": 0.2, "ravdess": 0.65, "ravdess turned": 0.15}
+    | {"london": 0.2, "london turned": 0.05, "pointing": 0.08},
     penalty=8e-4,
+    against_neutral=0.4,
 )
 
 

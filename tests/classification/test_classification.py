@@ -13,6 +13,7 @@ from edge.errors import EdgeError, UsageError
 from edge.messages import Control, Frame, ImuSample, Origin, Stamp
 from edge.model.calibration import Calibration
 from edge.model.classifier import Model
+from edge.model.weights import SHIPPED
 from edge.pipeline import resting_features
 from edge.rows.columns import Layout
 from edge.settings import Settings
@@ -87,7 +88,7 @@ def test_format_1_files_open_whole():
     assert [crop.pixels.shape for crop in calibration.crops] == [(220, 220)] * 2
     assert calibration.crops[1].points[1] == pytest.approx([123.0, 114.1, 79.6], abs=0.1)
     model = Model(FORMATS / "model-1.onnx")
-    assert (model.recipe.registration, model.recipe.features) == ("mesh", "geometry")
+    assert (model.recipe.registration, model.recipe.features) == ("mesh-1", "geometry")
     assert model.recipe.classes == ("neutral", "surprise")
     rest, agape = np.zeros(116), np.ones(116)
     assert [model.probabilities(*given).argmax() for given in ((rest,), (agape,), (agape, agape))] == [
@@ -103,6 +104,24 @@ def test_a_format_1_model_keeps_the_network_that_it_was_trained_on():
     features = resting_features(model.recipe, Calibration.load(FORMATS / "calibration-1.npz").crops)
     as_released = [0.7796, 0.1357, 0.0716, 0.004, 0.0014, 0.0021, 0.0056]
     assert model.probabilities(features) == pytest.approx(as_released, abs=0.01)
+
+
+def test_the_second_default_gives_what_it_gave():
+    model = Model("default-2")
+    features = resting_features(model.recipe, Calibration.load(FORMATS / "calibration-1.npz").crops)
+    assert model.probabilities(features) == pytest.approx(
+        [0.9284, 0.0082, 0.0539, 0.0082, 0.0002, 0.0001, 0.0009], abs=0.01
+    )
+
+
+def test_a_format_3_model_opens_whole_and_uses_its_own_network(portrait):
+    """Its network gives only the view's mean, and its head tells bright from dark."""
+    pipeline = edge.Pipeline(model=FORMATS / "model-3.onnx")
+    assert [pipeline.process(portrait // darker)[0]["expression"] for darker in (1, 3)] == ["bright", "dark"]
+
+
+def test_a_saved_model_holds_the_shipped_network():
+    assert Model("default").recipe.networks == {"net": (SHIPPED / "net.onnx").read_bytes()}
 
 
 def test_a_format_2_model_opens_whole():
