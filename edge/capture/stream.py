@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from edge.errors import EdgeError
-from edge.messages import Control, Frame, ImuSample, Origin
+from edge.messages import Event, Frame, Origin
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Stream:
     sequence, where it is known. Only a recording has an `origin` or an `imu`.
     """
 
-    read: Callable[[], Iterator[Any]]
+    read: Callable[[], Iterator[Frame | Event]]
     cameras: tuple[str, ...] = ("main",)
     frames: int | None = None
     fps: float | None = None
@@ -63,5 +62,5 @@ class Stream:
         """The camera most likely to see the face from the front."""
         return "helmet" if "helmet" in self.cameras else self.cameras[0]
 
-    def __iter__(self) -> Iterator[Frame | ImuSample | Control]:
+    def __iter__(self) -> Iterator[Frame | Event]:
         return self.read()
