@@ -106,6 +106,8 @@ class Reader(ExitStack):
                 f"keys/clients/{word}" if word == "laptop" else word for word in words if "://" not in word
             ]
             assert '"camera"' in edge_here(name, self._rig.publish, *flags, "--count", 1).stdout
+        elif name == "review":
+            self._open_page(self._terminal(name, *words, *_ANY_ADDRESS))
         elif name == "doctor":
             # A slow or full machine fails its checks, and is told so.
             report = edge_here(name, *words, code=None).stdout
