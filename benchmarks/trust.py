@@ -23,18 +23,18 @@ MOUTH = 13
 
 def orientations(pipeline, pictures):
     """Right means `ok`, the upright picture's expression, and its roll plus the turn to within 10 degrees."""
-    hits = {degrees: [] for degrees in TURNS}
+    hits, found = ({degrees: [] for degrees in TURNS} for _ in range(2))
     for pixels in pictures:
         (upright,) = pipeline.process(pixels)
         for degrees, code in TURNS.items():
             row = pipeline.process(cv2.rotate(pixels, code))[0]
-            hits[degrees].append(
-                row["status"] == "ok"
-                and row["expression"] == upright["expression"]
-                and abs((row["roll"] - upright["roll"] - degrees + 180) % 360 - 180) < 10
+            error = (
+                (row["roll"] - upright["roll"] - degrees + 180) % 360 - 180 if row["status"] == "ok" else 180
             )
+            found[degrees].append(abs(error) < 10)
+            hits[degrees].append(found[degrees][-1] and row["expression"] == upright["expression"])
     for degrees, each in hits.items():
-        print(f"Right at {degrees}°: {share(each)}")
+        print(f"Right at {degrees}°: {share(each)}; ok with the true roll {share(found[degrees])}")
 
 
 def solid_objects(folder):
@@ -66,7 +66,10 @@ def faceless(pipeline, folders, crops):
     for path in sorted(
         path for folder in folders for path in folder.rglob("*") if path.suffix in (".png", ".jpg")
     ):
-        whole = read_image(path)
+        try:
+            whole = read_image(path)
+        except edge.EdgeError:  # too large
+            continue
         whole = cv2.resize(
             whole, None, fx=(zoom := min(640 / max(whole.shape), 1)), fy=zoom, interpolation=cv2.INTER_AREA
         )

@@ -8,7 +8,7 @@ from edge.errors import UsageError, unknown
 
 EXPRESSIONS = ("neutral", "happiness", "sadness", "anger", "fear", "surprise", "disgust")
 ACTIONS = (
-    *("brow_inner_raise", "brow_outer_raise", "brow_lower", "eye_widen", "cheek_raise", "lid_tighten"),
+    *("brow_lower", "eye_widen", "cheek_raise", "lid_tighten"),
     *("upper_lip_raise", "smile", "lips_part", "jaw_drop", "eye_closure_left", "eye_closure_right"),
 )
 REASONS = ("covered", "turned", "small", "cut_off", "starting")

@@ -20,7 +20,8 @@ _BENDS_FROM = 0.8  # intensity nears 1 from here on, and so never stops rising
 class ActionHead:
     """A linear map with a small hidden layer beside it. `first` has the outputs' rows, then that layer's.
 
-    The outputs are ACTIONS, and then each expression's strength. Intensity is their length under `emphasis`.
+    The outputs are ACTIONS, the two brow raises and each expression's strength. Intensity is their length
+    under `emphasis`.
     """
 
     first: Array

@@ -45,17 +45,12 @@ _MEANINGS = {
     "intensity": ("The strength of the expression: 0 at rest, 1 at a full one", "share"),
 }
 _ACTION_UNITS = {
-    "brow_inner_raise": 1,
-    "brow_outer_raise": 2,
     "brow_lower": 4,
     "eye_widen": 5,
     "cheek_raise": 6,
     "lid_tighten": 7,
-    "nose_wrinkle": 9,
     "upper_lip_raise": 10,
     "smile": 12,
-    "lip_corner_lower": 15,
-    "lip_stretch": 20,
     "lips_part": 25,
     "jaw_drop": 26,
     "eye_closure_left": 43,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge.messages import Crop
-from edge.tracking.networks import Detector, Landmarker
+from edge.tracking.networks import Detector, Landmarker, square_around
 from edge.tracking.picture import Picture, Square
 from edge.tracking.quality import Visibility
 from edge.tracking.sighting import Sighting, sight
@@ -57,3 +57,17 @@ class Finder:
                     return found
                 fits.append(found)
         return min(fits, key=lambda found: found.visibility.no_face, default=None)
+
+    def fit_from(self, picture: Picture, look: Square, detected: Square) -> Found | None:
+        """A face that lies across the `look` is detected again its own way up, to be read as if upright."""
+        found = self.fit(picture, detected)
+        if found and (angle := way_up(found.sighting)) != look.angle:
+            for again in self.detector.find(picture, replace(look, angle=angle)):
+                if math.dist((again.x, again.y), found.sighting.centre) < found.sighting.size / 2:
+                    return self.fit_at(picture, again) or found
+        return found
+
+
+def way_up(sighting: Sighting) -> float:
+    """Its roll in radians, to the nearest quarter turn."""
+    return round(square_around(sighting.landmarks).angle / (math.pi / 2)) % 4 * math.pi / 2

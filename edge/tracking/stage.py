@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 
 from edge.errors import EdgeError
 from edge.messages import Face, Frame, Scene, Stamp
 from edge.settings import Settings
 from edge.tracking import quality
-from edge.tracking.finder import SURELY_RIGHT, Finder, Found, Judge
+from edge.tracking.finder import SURELY_RIGHT, Finder, Found, Judge, way_up
 from edge.tracking.networks import INPUT_SIZE, square_around
 from edge.tracking.people import People
 from edge.tracking.picture import LengthWatch, Picture, Square, frame_size
@@ -109,12 +108,9 @@ class TrackingStage:
                 track.lose()
         for track in self._tracks:
             if not track.visible and len(self._visible()) < self._settings.faces:
-                around = square_around(track.sighting.landmarks)
-                quarters = round(around.angle / (math.pi / 2))
-                around = replace(
-                    around, side=_AROUND_LOST * track.sighting.size, angle=quarters * math.pi / 2
-                )
-                self._take_up(self._finder.detector.find(picture, around), picture, time)
+                last = track.sighting
+                around = Square(*last.centre, _AROUND_LOST * last.size, way_up(last))
+                self._take_up(around, picture, time, self._finder.detector.find(picture, around))
         if rounds:
             self._recount(picture, time)
             self._look_for_faces(rounds, picture, time, bool(followed))
@@ -125,7 +121,7 @@ class TrackingStage:
         def look_at(squares: list[Square]) -> None:
             for square in squares:
                 self._search.look(
-                    self._finder.detector, picture, square, partial(self._take_up, picture=picture, time=time)
+                    self._finder.detector, picture, square, partial(self._take_up, square, picture, time)
                 )
 
         if self._search.thumbnail and not self._visible():
@@ -162,7 +158,7 @@ class TrackingStage:
         else:
             self._adopt(found, time)
 
-    def _take_up(self, detected: list[Square], picture: Picture, time: float) -> bool:
+    def _take_up(self, look: Square, picture: Picture, time: float, detected: list[Square]) -> bool:
         """Whether any of these is a face."""
         any_face = False
         for square in sorted(detected, key=lambda face: -face.side):
@@ -172,7 +168,7 @@ class TrackingStage:
             if known := next((track for track in self._visible() if _is_at(track.sighting, *place)), None):
                 known.check(self._finder, picture, square, time)
             elif not any(_is_at(sighting, *place) for sighting in self._left_out):
-                if not (found := self._finder.fit(picture, square)):
+                if not (found := self._finder.fit_from(picture, look, square)):
                     continue
                 self._admit(found, time)
             any_face = True

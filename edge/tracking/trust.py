@@ -1,5 +1,7 @@
 """A face's `quality`, and the `reason` when it is too low."""
 
+import numpy as np
+
 from edge.tracking.quality import Visibility
 from edge.tracking.sighting import Box
 
@@ -8,6 +10,9 @@ MIN_WIDTH = 24
 MAX_YAW = 50  # true profiles read as little as this
 MAX_PITCH = 45
 _MIN_IN_FRAME = 0.6
+# Pixels, and the power of the network's answer. Doubt about a small face is mostly about its blur, but a
+# large, clear face leaves none.
+_STRICTNESS = (50, 100, 160), (1, 2, 4)
 
 
 def rate(
@@ -20,7 +25,7 @@ def rate(
         "small": _ramp(min(width, height), MIN_WIDTH, 2 * MIN_WIDTH),
         "cut_off": _ramp(in_frame / (width * height), _MIN_IN_FRAME, 0.9),
         "turned": _ramp(max(abs(turn[0]) / MAX_YAW, abs(turn[1]) / MAX_PITCH), 1, 0.6),
-        "covered": visibility.clear,
+        "covered": visibility.clear ** float(np.interp(min(width, height), *_STRICTNESS)),
     }
     # In this order, because a tiny, cut or turned face also looks covered.
     return min(scores.values()), next((name for name, score in scores.items() if score < OK_FROM), None)

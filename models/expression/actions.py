@@ -224,12 +224,13 @@ def fit(
 def train(
     pictures: Pictures, openface: dict[str, dict[str, str]], labels: dict[str, dict[str, str]], plan: Plan
 ) -> ActionHead:
-    """The head that ships. It keeps only ACTIONS of all that was taught."""
+    """The head that ships. The brow raises are too weak to be columns, but count toward intensity."""
     arrays, strengths = fit(pictures, openface, labels, plan), len(EXPRESSIONS) - 1
-    outputs = [*map(TAUGHT.index, ACTIONS), *range(len(TAUGHT), len(TAUGHT) + strengths)]
+    outputs = [*map(TAUGHT.index, ACTIONS), *_BROW_RAISES, *range(len(TAUGHT), len(TAUGHT) + strengths)]
     rows = [*outputs, *range(len(TAUGHT) + strengths, len(arrays["bias"]))]
     emphasis = (
-        np.array([*(_EMPHASIS.get(name, 1) for name in ACTIONS), *[1] * strengths]) / _FULL_EXPRESSION**2
+        np.array([*(_EMPHASIS.get(name, 1) for name in ACTIONS), *[1] * (len(outputs) - len(ACTIONS))])
+        / _FULL_EXPRESSION**2
     )
     head = ActionHead(arrays["first"][rows], arrays["bias"][rows], arrays["second"][outputs], emphasis)
     # Regression shrinks its answers toward the middle, so stretch them out again.

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from faces.teacher import BLENDSHAPES
 from scipy.linalg import fractional_matrix_power
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from edge.messages import Array
+from edge.settings import EXPRESSIONS
 from edge.study.training import linear
 from edge.study.training.linear import Block
 from expression.network import EMBEDDING
@@ -16,7 +18,7 @@ from expression.pictures import Pictures, mild
 
 HOG = 864
 _WILD_BALANCE = 0.3  # 0 keeps a web set's own mix of classes, and 1 makes them equal as in the posed sets
-_STEEPEST = 60
+_STEEPEST, _CRYING = 60, 16
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Plan:
 
 PLAIN = Plan(
     (Block(EMBEDDING, 100, 0.25, 1.4), Block(HOG, 250, 0.3, 2.2)),
-    {"ferplus": 0.45, "genki": 0.1, "mild": 0.12, "ravdess": 0.3, "ravdess turned": 0.15}
+    {"ferplus": 0.45, "genki": 0.06, "mild": 0.12, "ravdess": 0.3, "ravdess turned": 0.15}
     | {"london": 0.08, "london turned": 0.03, "pointing": 0.03},
     penalty=1.2e-3,
 )
@@ -76,7 +78,10 @@ def _weights(pictures: Pictures, plan: Plan) -> Array:
         balance = {"ferplus": _WILD_BALANCE, "genki": 0.0}.get(kind, 1.0)
         balanced = np.bincount(labels[rows])[labels[rows]] ** -balance
         weights[rows] = (plan.shares[kind] + spare * (kind == "mild")) * balanced / balanced.sum()
-    return weights
+    # Crying often draws the mouth as a smile does. Such faces are rare, and would all be taken for smiles.
+    smile = np.nan_to_num(pictures.blendshapes[:, BLENDSHAPES.index("mouthSmile")])
+    crying = (pictures.kind == "ferplus") & (labels == EXPRESSIONS.index("sadness")) & (smile > 0.1)
+    return np.where(crying, _CRYING * weights, weights)
 
 
 def fit(pictures: Pictures, project: Array, plan: Plan) -> LogisticRegression:
