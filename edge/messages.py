@@ -37,26 +37,12 @@ class Stamp:
 
 
 @dataclass(frozen=True, slots=True)
-class Planes:
-    """A video's picture as it was decoded: uint8 `luma`, and `blue` and `red` chroma of half its size.
-
-    `to_rgb` (3, 4) turns those three values and a 1 into red, green and blue.
-    """
-
-    luma: Array
-    blue: Array
-    red: Array
-    to_rgb: Array
-
-
-@dataclass(frozen=True, slots=True)
 class Frame:
-    """One picture: a camera's undecoded JPEG, upright BGR pixels (height, width, 3) uint8, or planes."""
+    """One picture: a camera's undecoded JPEG, or upright BGR pixels (height, width, 3) uint8."""
 
     stamp: Stamp
     jpeg: bytes | None = None
     pixels: Array | None = None
-    planes: Planes | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,6 @@ from edge.capture.stream import Input, Stream
 from edge.errors import EdgeError
 from edge.messages import Array, Frame, Stamp
 from edge.settings import MAX_PIXELS
-from edge.support.colour import to_bgr
 from edge.support.jpeg import START_OF_IMAGE
 from edge.support.jpeg_decoding import DamagedJpeg, Jpeg
 from edge.support.regular_files import require_regular
@@ -135,7 +134,7 @@ def open_sequence(found: Input, paths: Sequence[Path], fps: float) -> Stream:
 def pixels_of(frame: Frame) -> Array | None:
     """The whole frame as BGR, or None if it cannot be read."""
     if not frame.jpeg:
-        return to_bgr(frame.planes) if frame.planes else frame.pixels
+        return frame.pixels
     try:
         return Jpeg(frame.jpeg).decode()
     except DamagedJpeg:

@@ -1,4 +1,4 @@
-"""Turns a video's decoded frames upright and to square pixels, as a player shows them."""
+"""Turns a video's decoded frames into BGR pixels as a player shows them."""
 
 import struct
 from typing import Any
@@ -9,12 +9,9 @@ import numpy as np
 
 from edge.capture.images import refuse_oversize
 from edge.errors import EdgeError
-from edge.messages import Array, Frame, Planes, Stamp
-from edge.support.colour import rgb_matrix
+from edge.messages import Array
 
 _UNSPECIFIED = 2
-_RGB_MATRIX, _FULL_RANGE = 0, 2
-_PLANAR = ("yuv420p", "yuvj420p")  # nearly every video. Tracking converts only the parts that it reads.
 _CONVERTIBLE_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # of ITU-T H.273: RGB, BT.709, BT.601 and its kin, BT.2020
 
 
@@ -27,7 +24,7 @@ class Upright:
         self._turns = _turns(first)
         self._kind: tuple[Any, ...] = ()
 
-    def __call__(self, stamp: Stamp, decoded: Any) -> Frame:
+    def __call__(self, decoded: Any) -> Array:
         # FFmpeg refuses tags that it does not know, even those that it would not use.
         decoded.color_trc = decoded.color_primaries = _UNSPECIFIED
         if decoded.colorspace not in _CONVERTIBLE_MATRICES:
@@ -37,14 +34,9 @@ class Upright:
             if kind != self._kind:
                 self._graph, self._kind = self._build(*kind), kind
             self._graph.vpush(decoded)
-            shown = self._graph.vpull()
+            return np.ascontiguousarray(self._graph.vpull().to_ndarray())
         except av.FFmpegError as error:
             raise EdgeError(f"{self._source} has pixels that cannot be converted ({kind[2]}).") from error
-        if shown.format.name not in _PLANAR:
-            return Frame(stamp, pixels=np.ascontiguousarray(shown.to_ndarray()))
-        luma, blue, red = map(_as_array, shown.planes)
-        full_range = shown.color_range == _FULL_RANGE or shown.format.name == "yuvj420p"
-        return Frame(stamp, planes=Planes(luma, blue, red, rgb_matrix(shown.colorspace, full_range)))
 
     def _build(self, width: int, height: int, pixel_format: str, matrix: int, levels: int) -> Any:
         resized = (width, height) != self._stated_size
@@ -54,18 +46,11 @@ class Upright:
         size = f"{height}:{shown}" if ("transpose", "cclock_flip") in self._turns else f"{shown}:{height}"
         given = f"video_size={width}x{height}:pix_fmt={pixel_format}:colorspace={matrix}:range={levels}"
         chain = [("buffer", f"{given}:time_base=1:pixel_aspect=1"), *self._turns]
-        wanted = pixel_format if pixel_format in _PLANAR and matrix != _RGB_MATRIX else "bgr24"
-        chain += [("scale", f"{size}:flags=bilinear"), ("format", wanted), ("buffersink", None)]
+        chain += [("scale", f"{size}:flags=bilinear"), ("format", "bgr24"), ("buffersink", None)]
         graph = av.filter.Graph()
         graph.threads = 1
         graph.link_nodes(*(graph.add(name, arguments) for name, arguments in chain)).configure()
         return graph
-
-
-def _as_array(plane: Any) -> Array:
-    """Without a copy, unless the rows are stored from the bottom up."""
-    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
-    return rows if plane.line_size > 0 else rows[::-1].copy()
 
 
 def _turns(frame: Any) -> list[tuple[str, str | None]]:

@@ -101,7 +101,7 @@ class _Video:
             upright = upright or Upright(source, self.stream, decoded, self._size)
             stamp = Stamp(source, "main", timeline.number, timeline.shown_time)
             self._damaged |= decoded.is_corrupt
-            yield unreadable(stamp) if decoded.is_corrupt else upright(stamp, decoded)
+            yield unreadable(stamp) if decoded.is_corrupt else Frame(stamp, pixels=upright(decoded))
         else:
             self._check_ending()
         if upright is None:

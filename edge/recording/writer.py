@@ -144,12 +144,8 @@ class RecordingWriter:
 
 
 def jpeg_of(frame: Frame) -> bytes:
-    if frame.pixels is None and frame.planes is None:
+    if frame.pixels is None:
         return bytes(frame.jpeg or b"")
     import cv2
 
-    from edge.support.colour import to_bgr
-
-    pixels = to_bgr(frame.planes) if frame.planes else frame.pixels
-    assert pixels is not None
-    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
+    return cv2.imencode(".jpg", frame.pixels, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()

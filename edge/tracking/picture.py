@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from edge.errors import EdgeError
-from edge.messages import Array, Frame, Planes
+from edge.messages import Array, Frame
 from edge.settings import MAX_PIXELS
-from edge.support.colour import to_grey
 from edge.support.jpeg import jpeg_size
 from edge.support.jpeg_decoding import STEPS, Jpeg
 
@@ -56,8 +55,7 @@ class Patch:
 
 
 def frame_size(frame: Frame) -> tuple[int, int]:
-    pixels = frame.planes.luma if frame.planes else frame.pixels
-    size = pixels.shape[1::-1] if pixels is not None else jpeg_size(frame.jpeg or b"")
+    size = frame.pixels.shape[1::-1] if frame.pixels is not None else jpeg_size(frame.jpeg or b"")
     if not size or not all(size):
         raise EdgeError("the frame holds no picture")
     if size[0] * size[1] > MAX_PIXELS:
@@ -91,10 +89,7 @@ class Picture:
         self, frame: Frame, spare: float, wanted: float = math.inf, colour: bool = True, steady: bool = False
     ) -> None:
         self._step, self._rows = 1, math.inf
-        self._planes = frame.planes
-        if frame.planes:
-            self._pixels = frame.planes.luma
-        elif frame.pixels is not None:
+        if frame.pixels is not None:
             self._pixels = np.ascontiguousarray(frame.pixels)
         else:
             self._jpeg, self._colour = Jpeg(frame.jpeg or b""), colour
@@ -118,12 +113,9 @@ class Picture:
         """
         self._reach(square.bottom if needed is None else needed)
         mapping = square.from_input(size)
-        if planes := self._planes:
-            black = float(-planes.to_rgb[0] @ (0, 128, 128, 1) / planes.to_rgb[0, 0])
-            channels = [_warp(planes.luma, 1, mapping, size, border, black)]
-            channels += [_warp(chroma, 2, mapping, size, border, 128) for chroma in (planes.blue, planes.red)]
-            return cv2.transform(cv2.merge(channels), planes.to_rgb)
-        sampled = _warp(self._pixels, self._step, mapping, size, border, 0)
+        mapping[:, 2] -= (self._step - 1) / 2
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        sampled = cv2.warpAffine(self._pixels, mapping / self._step, (size, size), None, flags, border)
         return cv2.cvtColor(sampled, cv2.COLOR_BGR2RGB if sampled.ndim == 3 else cv2.COLOR_GRAY2RGB)
 
     def patch(self, box: tuple[float, float, float, float]) -> Patch | None:
@@ -147,18 +139,7 @@ class Picture:
         for halving in range(halvings):
             down = 0.5 if halving == 0 else 1
             grey = cv2.resize(grey, None, fx=0.5, fy=down, interpolation=cv2.INTER_LINEAR)
-        if planes := self._planes:
-            around = slice(top // 2, -(-bottom // 2), skip), slice(left // 2, -(-right // 2))
-            grey = to_grey(Planes(grey, planes.blue[around], planes.red[around], planes.to_rgb))
         step = self._step * shrink
         centre = (step - 1) / 2
         corner = (left * self._step + centre, (top - (skip - 1) / 2) * self._step + centre, 0)
         return Patch(grey, np.array(corner, np.float32), step)
-
-
-def _warp(pixels: Array, step: int, mapping: Array, size: int, border: int, fill: float) -> Array:
-    """One of `pixels` spans `step` of the frame's, to which `mapping` leads."""
-    own = (mapping - (0, 0, (step - 1) / 2)) / step
-    return cv2.warpAffine(
-        pixels, own, (size, size), None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, border, fill
-    )

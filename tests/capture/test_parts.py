@@ -7,7 +7,6 @@ import pytest
 
 from edge.capture import video
 from edge.capture.files import find_inputs, open_input
-from edge.capture.images import pixels_of
 from edge.errors import EdgeError, UsageError
 from edge.messages import Frame
 from tests.support.media import ffmpeg, jpeg, needs_ffmpeg, session, write_recording, write_video
@@ -26,7 +25,6 @@ KINDS = {
     "open groups.mpg": "-c:v mpeg2video -bf 2 -g 9",
     "intra refresh.mp4": f"{H264}:intra-refresh=1",
     "fragments.mp4": f"{H264} -movflags frag_keyframe+empty_moov",
-    "negative offsets and sound.mov": f"-f lavfi -i sine=duration=4 {H264} -movflags negative_cts_offsets",
     "late start.ts": H264,
 }
 FRAMES = 100
@@ -38,7 +36,7 @@ def read(path, start=None, end=None, fps=None):
 
 
 def content(frames):
-    return [(frame.stamp, pixels_of(frame).tobytes()) for frame in frames]
+    return [(frame.stamp, frame.jpeg or frame.pixels.tobytes()) for frame in frames]
 
 
 def assert_parts_are_as_in_the_whole(path, fps=None):

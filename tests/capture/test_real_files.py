@@ -13,13 +13,10 @@ import pytest
 from PIL import Image
 
 from edge.capture.files import find_inputs, open_input, read_image
-from edge.capture.images import pixels_of
 from edge.errors import EdgeError, UsageError
-from edge.messages import Frame
 from edge.offline.analysis import run_inputs
 from edge.pipeline import Pipeline
 from edge.simulation.devices.camera import as_logitech, without_packet
-from edge.tracking.picture import Picture, Square
 from tests.support.media import (
     difference,
     ffmpeg,
@@ -54,7 +51,6 @@ ENCODED = {
     "odd size.webm": "-vf crop=255:191:0:0 -c:v libvpx-vp9 -crf 10 -b:v 0 -cpu-used 8 -pix_fmt yuv420p",
     "ten bits.mkv": "-c:v ffv1 -pix_fmt yuv422p10le",
     "bt709.mp4": f"-vf scale=out_color_matrix=bt709 -colorspace bt709 {H264}",
-    "full range.mp4": f"-vf scale=out_range=pc -color_range pc {H264.replace('yuv420p', 'yuvj420p')}",
     "hdr.mov": f"{H264} -color_trc arib-std-b67 -color_primaries bt2020 -colorspace smpte170m",
     "reserved tags.mp4": f"{H264} -bsf:v h264_metadata=colour_primaries=3:matrix_coefficients=3",
     "full range.avi": "-c:v mjpeg -q:v 2 -pix_fmt yuvj422p",
@@ -112,7 +108,7 @@ def analyse():
 
     def run(path, fps=None):
         steps = list(run_inputs(pipeline, find_inputs([path], fps)))
-        pictures = [pixels_of(step.frame) for step in steps if step.frame]
+        pictures = [step.frame.pixels for step in steps if step.frame]
         return pictures, [row for step in steps for row in step.rows], steps[-1].error
 
     return run
@@ -147,19 +143,6 @@ def assert_same_video(path, analyse, frames, twin):
 @pytest.mark.parametrize("name", ENCODED)
 def test_video_kinds(name, tmp_path, master, analyse, frames, twin):
     assert_same_video(ffmpeg(master, ENCODED[name], tmp_path / name), analyse, frames, twin)
-
-
-@needs_ffmpeg
-@pytest.mark.parametrize("name", ["b-frames.mp4", "bt709.mp4", "full range.mp4", "odd size.webm"])
-def test_tracking_reads_the_same_from_a_videos_planes_as_from_its_colours(name, tmp_path, master):
-    frame = next(iter(open_input(find_inputs([ffmpeg(master, ENCODED[name], tmp_path / name)])[0])))
-    planes, colours = Picture(frame, 1), Picture(Frame(frame.stamp, pixels=pixels_of(frame)), 1)
-    assert frame.planes
-    for border in (cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE):
-        views = (picture.sample(Square(120, 90, 300, 0.4), 96, border) for picture in (planes, colours))
-        assert difference(*views) < 0.6
-    for box in ((61, 33, 90, 100), (11, 5, 200, 180)):
-        assert difference(planes.patch(box).pixels, colours.patch(box).pixels) < 0.6
 
 
 @needs_ffmpeg
@@ -224,9 +207,9 @@ def test_a_truncated_video_gives_the_frames_it_has_and_an_error(suffix, tmp_path
         read = []
         with pytest.raises(EdgeError, match="truncated"):
             read.extend(open_input(find_inputs([path])[0]))
-        read = [frame for frame in read if not frame.jpeg]  # half a picture is an `error` row
+        read = [frame for frame in read if frame.pixels is not None]  # half a picture is an `error` row
         assert [frame.stamp.time for frame in read] == pytest.approx(times[:whole_frames], abs=0.001)
-        assert difference(pixels_of(read[-1]), frames[whole_frames - 1]) < 4.5
+        assert difference(read[-1].pixels, frames[whole_frames - 1]) < 4.5
 
 
 @needs_ffmpeg

@@ -13,7 +13,7 @@ from typing import Any
 from edge.live.node import Node
 from edge.live.recording_files import Event, RecordingFiles
 from edge.live.spool import Spool, size_of
-from edge.messages import Control, Frame, ImuSample, Planes
+from edge.messages import Control, Frame, ImuSample
 from edge.transport.states import RecorderState
 from edge.transport.topics import (
     Health,
@@ -146,8 +146,6 @@ class _Recorder:
 
 def _size(message: object) -> int:
     match message:
-        case Frame(planes=Planes(luma=luma)):
-            return luma.nbytes * 3 // 2
         case Frame(jpeg=jpeg, pixels=pixels):
             return len(jpeg or b"") if pixels is None else pixels.nbytes
         case Result(rows=rows):
