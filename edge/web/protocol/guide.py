@@ -1,7 +1,7 @@
 """A whole session: serve the pages and follow the rig, through its restarts, until the operator ends it."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from edge.errors import EdgeError
 from edge.live.options import RunOptions
@@ -31,7 +31,8 @@ def guide(
             protocol_app(site, rig.link, Session(folder, pace, rig), settings.models),
             site.listen(),
         )
-        with serving(app, site, listener):
+        # Ctrl-C stops here, so that a rig of our own still ends in order and reports any failure.
+        with suppress(KeyboardInterrupt), serving(app, site, listener):
             ready(listener.getsockname()[1])
             while True:
                 rig.follow()
