@@ -76,16 +76,6 @@ def controls(study, takes, work):
     return {"controls": Table("", "", "", "`lbp` on the helmet view", cells)}
 
 
-def frame_by_frame(takes, work):
-    """The paper's dynamic features as it defines them, after `mesh` with and without its steadying."""
-    report = study_report(run_study(takes, "mesh-1,mesh", "lbp-top-1,hoof-1", "person", work))
-    across, kept = report.table("table2").cells, report.table("table2-retention").cells
-    cells = {}
-    for name in across:
-        cells |= {name: across[name], f"{name}, retention": kept[name]}
-    return {"frame-by-frame": Table("", "", "", "Features", cells)}
-
-
 def rewrite(page, tables):
     """Each table goes between `<!-- its name -->` and the next `<!-- end -->`."""
 
@@ -128,7 +118,6 @@ def main():
     }
     tables["table3-all"] = replace(tables["table2"], cells=overall, paper={})
     rewrite(arguments.page, tables | controls(study, takes, work))
-    rewrite(arguments.page, frame_by_frame(takes, work))
     london = run_study(london_takes(arguments.data), None, "lbp,net", "person", work)
     rewrite(arguments.page, london_tables(checked("london", study_report(london))))
     print(arguments.page.read_text(encoding="utf-8"))
