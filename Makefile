@@ -25,11 +25,16 @@ bench: .venv/.installed-test .peer/.installed
 	$(BIN)/python benchmarks/subscribers.py
 	$(BIN)/python benchmarks/identity_scale.py
 	$(BIN)/python benchmarks/interfaces.py --data $(DATA)
+	$(BIN)/python benchmarks/long_summary.py
+	$(BIN)/python benchmarks/review.py
+	$(BIN)/python benchmarks/accuracy.py --data $(DATA)
+	$(BIN)/python benchmarks/actions.py --data $(DATA)
+	$(BIN)/python benchmarks/people.py --data $(DATA)
+	$(BIN)/python benchmarks/trust.py --data $(DATA)
 
-train: .venv/.installed-train
+# The baselines and identity.npz are left alone, since stored results and galleries depend on them.
+train: .venv/.installed-train .peer/.installed
 	$(BIN)/python models/train.py --data $(DATA)
-	$(BIN)/python models/train_baselines.py --data $(DATA)
-	$(BIN)/python models/train_identity.py --data $(DATA)
 
 # Checked every time. The file changes, and so all is installed again, only when the environment is replaced.
 .venv/pyvenv.cfg .peer/pyvenv.cfg: always

@@ -23,9 +23,9 @@ from edge.face.lbp import BINS, lbp_histogram
 from edge.features import FEATURES
 from edge.messages import Frame
 from edge.model.classifier import Recipe, save_model
-from edge.pipeline import resting_features
 from edge.recording.reader import Recording
 from edge.registration import REGISTRATIONS
+from edge.resting import resting_features
 from edge.settings import EXPRESSIONS
 from edge.study.datasets.dataset import FIXED, load_dataset
 from edge.study.training.fitting import DEFAULT_WINDOW

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from edge.capture.files import find_inputs, is_recording
 from edge.errors import UsageError
-from edge.pipeline import read_calibration
+from edge.resting import read_calibration
 from edge.settings import Settings
 from edge.support.files import output_file
 

@@ -17,8 +17,8 @@ from edge.capture.stream import Input
 from edge.errors import EdgeError
 from edge.face.points import COUNT
 from edge.messages import VIEW_SIZE, Array, Control, Crop, Frame, ImuSample, View
-from edge.pipeline import read_calibration
 from edge.registration import REGISTRATIONS
+from edge.resting import read_calibration
 from edge.settings import Settings
 from edge.study.cache import Arrays, content_of, key_of
 from edge.study.datasets.dataset import Clip, Take

@@ -14,7 +14,7 @@ from edge.messages import Control, Frame, ImuSample, Origin, Stamp
 from edge.model.calibration import Calibration
 from edge.model.classifier import Model
 from edge.model.weights import SHIPPED
-from edge.pipeline import resting_features
+from edge.resting import resting_features
 from edge.rows.columns import Layout
 from edge.settings import Settings
 from tests.support.resting import resting

@@ -10,7 +10,7 @@ import edge
 from edge.classification.resting import RestingFaces
 from edge.errors import EdgeError
 from edge.messages import Control, Face, Frame, Origin, Rest, Scene, Stamp
-from edge.pipeline import read_calibration
+from edge.resting import read_calibration
 from edge.rows.columns import Layout
 from edge.rows.notices import Notices
 from edge.settings import Settings

@@ -14,8 +14,8 @@ import pytest
 
 import edge
 from edge.model.classifier import Recipe, save_model
-from edge.pipeline import read_calibration, resting_features
 from edge.recording.reader import Recording
+from edge.resting import read_calibration, resting_features
 from edge.rows.columns import classes_in
 from edge.settings import Settings
 from tests.conftest import EDGE, ROOT

@@ -20,8 +20,8 @@ import pytest
 import edge
 from edge.errors import EdgeError, UsageError
 from edge.model.classifier import Model
-from edge.pipeline import read_calibration
 from edge.recording.header import TakeLabel
+from edge.resting import read_calibration
 from edge.settings import Settings
 from edge.study import cache, tracked
 from edge.study.allaert import measures

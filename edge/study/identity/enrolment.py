@@ -11,8 +11,8 @@ from edge.identity.gallery import MAX_PICTURES, Gallery, checked_name
 from edge.identity.matching import FaceEncoder, Rows
 from edge.messages import Crop, Frame, Stamp
 from edge.model.calibration import SUFFIX, Calibration
-from edge.pipeline import read_calibration
 from edge.registration import REGISTRATIONS
+from edge.resting import read_calibration
 from edge.settings import Settings
 from edge.study.timeline import spread
 from edge.support.people import person_key

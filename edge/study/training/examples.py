@@ -9,7 +9,7 @@ import numpy as np
 from edge.features.stage import FeatureExtractor
 from edge.messages import Array
 from edge.model.classifier import Recipe
-from edge.pipeline import resting_features
+from edge.resting import resting_features
 from edge.study.cache import Arrays, key_of
 from edge.study.datasets.dataset import Take
 from edge.study.fingerprint import recipe_fingerprint
