@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,9 @@ from hypothesis import HealthCheck, settings
 import edge  # noqa: F401  It turns telemetry off, before any test can load ONNX Runtime.
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # on small matrices, more would only spin
+
+# A shell starts a background job with Ctrl-C ignored, and the commands that tests stop would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck)

@@ -63,9 +63,8 @@ def test_a_match_applies_the_same_calibration_as_neutral(gallery, tmp_path, port
         (row,) = edge.Pipeline(**flags).process(retaken(portrait))
         return [row[name] for name in EXPRESSIONS]
 
-    assert (
-        probabilities(gallery=gallery) == probabilities(neutral=tmp_path / "resting.png") != probabilities()
-    )
+    edge.calibrate(tmp_path / "resting.png", out=tmp_path / "rest.npz", allow_smile=True)
+    assert probabilities(gallery=gallery) == probabilities(neutral=tmp_path / "rest.npz") != probabilities()
 
 
 def test_enrolment_says_which_pictures_it_refuses_and_stores_none(tmp_path, portrait):

@@ -14,11 +14,12 @@ import pytest
 from tests.conftest import EDGE
 from tests.support.in_process import edge_here
 from tests.support.media import gliding, read_csv
+from tests.support.resting import resting
 
 
 @pytest.fixture
 def folder(tmp_path, portrait):
-    cv2.imwrite(str(tmp_path / "p.jpg"), gliding(portrait)[0])
+    cv2.imwrite(str(tmp_path / "p.jpg"), gliding(resting(portrait))[0])
     (tmp_path / "keep.csv").write_text("an earlier result")
     return tmp_path
 

@@ -10,14 +10,16 @@ from edge.recording.header import TakeLabel
 from tests.conftest import ROOT
 from tests.support.manual import blocks
 from tests.support.media import gliding, jpeg, session, write_recording, write_video
+from tests.support.resting import resting
 from tests.support.study_takes import HELD, film, picture, write_take
 
 
 def write_inputs(folder, portrait):
     """What a command finds in its working folder."""
     frames = gliding(portrait, 6)
-    for name in ("talk.mp4", "rest.mp4", "session.mp4", "video.mp4"):
+    for name in ("talk.mp4", "session.mp4", "video.mp4"):
         write_video(folder / name, frames)
+    write_video(folder / "rest.mp4", gliding(resting(portrait), 6))
     (folder / "frames").mkdir()
     for name in ("photo.jpg", "resting.jpg", "frames/1.jpg", "frames/2.jpg"):
         cv2.imwrite(folder / name, frames[0])

@@ -45,7 +45,7 @@ def use_the_dashboard(page, bench, folder):
     page.keyboard.type(MARKER + "\n\n")
     expect(page.locator("#notice")).to_have_text(f"Marker added: {MARKER}")
     page.keyboard.press("c")
-    expect(page.locator("#allow-smile:visible, .note.ok").first).to_be_visible()
+    expect(page.locator("#allow-smile")).to_be_visible()
     page.keyboard.press("r")
     expect(page.locator("#recording")).to_contain_text("Saved")
     page.locator("#stop").tap(force=True)
