@@ -5,6 +5,7 @@ Each recording is one simulated take of two cameras and an IMU, with its rows, o
 
 import argparse
 import itertools
+import os
 import random
 import shutil
 import statistics
@@ -100,6 +101,7 @@ def main():
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for minutes in asked.minutes:
             write_long(path := Path(folder, "long.mcap"), messages, rows, staging.seconds, minutes)
+            os.sync()  # or the disk would still be busy writing it
             print(f"{minutes:g} minutes, {path.stat().st_size / 1e9:.2f} GB", flush=True)
             with browser.new_page(viewport={"width": 1280, "height": 800}) as page:
                 page.set_default_timeout(120_000)

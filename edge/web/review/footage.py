@@ -40,11 +40,10 @@ def open_footage(path: Path) -> Footage:
     if path.is_dir() or is_image(path):
         raise UsageError(f"{path} is not a video or a recording. Name one such file.")
     (found,) = find_inputs([path])
-    stream = open_input(found)
     if not is_recording(path):
-        return Footage(found.path, {"main": _Video(found)}, (0.0, stream.seconds or 0.0))
+        return Footage(found.path, {"main": _Video(found)}, (0.0, open_input(found).seconds or 0.0))
     recording = Recording(found.path, found.source)
-    cameras = {name: _Recorded(recording, name) for name in stream.cameras}
+    cameras = {name: _Recorded(recording, name) for name in recording.header.cameras}
     if not (filled := [camera.times for camera in cameras.values() if len(camera.times)]):
         raise EdgeError(f"{found.source} holds no pictures.")
     span = float(min(times[0] for times in filled)), float(max(times[-1] for times in filled))
