@@ -34,7 +34,7 @@ import edge
 from edge.capture.rig import CAMERAS
 from edge.client.control import request
 from edge.errors import EdgeError
-from edge.recording.parts import first_part
+from edge.recording.mcap_files.parts import first_part
 from edge.recording.reader import Recording
 from edge.support.signals import exit_on_signals
 

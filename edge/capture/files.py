@@ -65,7 +65,7 @@ def _first_part(name: str) -> str:
     """The files of one recording are one input, under the name of the first."""
     if not is_recording(Path(name)):
         return name
-    from edge.recording.parts import first_part
+    from edge.recording.mcap_files.parts import first_part
 
     return name.removesuffix(Path(name).name) + first_part(Path(name)).name
 

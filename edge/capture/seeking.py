@@ -11,7 +11,7 @@ from typing import Any
 
 import av
 
-from edge.capture.timeline import Timeline
+from edge.capture.timeline import VideoPosition
 
 # The timestamp of a packet that is decoded only because later frames may refer to it.
 WARM_UP = -(2**60)
@@ -34,7 +34,7 @@ def probe(stream: Any, packets: Iterator[Any]) -> tuple[bool, Iterator[Any]]:
     return frames == sum(not packet.is_discard for packet in first), chain(first, packets)
 
 
-def jump(container: Any, stream: Any, timeline: Timeline, start: float) -> bool:
+def jump(container: Any, stream: Any, timeline: VideoPosition, start: float) -> bool:
     """Move an MP4 or MOV file to a key frame some way before `start`. False if it stays where it is."""
     index = stream.index_entries
     if len(index) != stream.frames or not stream.frames:
@@ -60,8 +60,8 @@ def frames_before(stream: Any, packet: Any) -> int:
 
 
 def pass_over(
-    packets: Iterator[Any], timeline: Timeline, start: float, timestamps: Callable[[Any], float | None]
-) -> tuple[Timeline, list[Any], list[Any]]:
+    packets: Iterator[Any], timeline: VideoPosition, start: float, timestamps: Callable[[Any], float | None]
+) -> tuple[VideoPosition, list[Any], list[Any]]:
     """Count off the groups of pictures that end before `start`.
 
     Gives the timeline after them, the last of them, and the further packets that were taken to find out.
@@ -89,8 +89,8 @@ def is_closed(group: list[Any]) -> bool:
 
 
 def _after(
-    group: list[Any], timeline: Timeline, timestamps: Callable[[Any], float | None]
-) -> Timeline | None:
+    group: list[Any], timeline: VideoPosition, timestamps: Callable[[Any], float | None]
+) -> VideoPosition | None:
     """The timeline at the end of `group`, or None if only decoding can tell the order of its frames."""
     stated = [timestamps(packet) for packet in group if not packet.is_discard]
     known = sorted(timestamp for timestamp in stated if timestamp is not None)

@@ -6,7 +6,7 @@ _RESTART = 0.5  # seconds by which a clock must fall back to count as a new clip
 
 
 @dataclass
-class Timeline:
+class VideoPosition:
     """Where a reading of a video has got to. `shift` turns the file's timestamps into times from its start.
 
     `number` and `time` are the latest frame's. `lost` counts the frames that could not be decoded and have

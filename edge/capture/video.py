@@ -12,7 +12,7 @@ from av.video.frame import PictureType
 from edge.capture import seeking
 from edge.capture.images import refuse_oversize, unreadable
 from edge.capture.stream import Input, Stream
-from edge.capture.timeline import Timeline
+from edge.capture.timeline import VideoPosition
 from edge.capture.upright import Upright
 from edge.errors import EdgeError
 from edge.messages import Frame, Stamp
@@ -72,7 +72,7 @@ class _Video:
             self.seconds = container.duration / av.time_base
         self._size = (self.stream.codec_context.width, self.stream.codec_context.height)
         self._time_base = float(self.stream.time_base)
-        self._timeline = Timeline(self.rate, shift=-max(container.start_time or 0, 0) / av.time_base)
+        self._timeline = VideoPosition(self.rate, shift=-max(container.start_time or 0, 0) / av.time_base)
         self._damaged = False
         self._reached = 0.0
 

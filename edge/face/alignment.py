@@ -29,7 +29,7 @@ _LEVER = 50.0  # pixels: puts turns on the scale of shifts
 
 
 @dataclass(frozen=True)
-class Head:
+class FittedHead:
     """A face in one crop. `pose` takes its `shape` (468, 3) to the crop's `pixels`.
 
     `frontal` is that shape as it would be tracked from the front.
@@ -41,7 +41,7 @@ class Head:
     frontal: Array
 
     @classmethod
-    def of(cls, pixels: Array, points: Array) -> Head:
+    def of(cls, pixels: Array, points: Array) -> FittedHead:
         """As the landmarks of this one frame have it."""
         pose = fit_rigid(points, load_shape().mean)
         return cls(pixels, pose, pose.undo(points), load_shape().frontal(points, pose))
@@ -70,7 +70,7 @@ class Template:
     Skin that expressions move counts `mobile` times as much as the nose, temples and forehead.
     """
 
-    def __init__(self, head: Head, image: Array, mobile: float) -> None:
+    def __init__(self, head: FittedHead, image: Array, mobile: float) -> None:
         self._surface, on_face = head.surface(_GRID)
         self._on_face = on_face.astype(np.float32)
         self._seen = facing(self._surface, self._on_face, head.pose, image)

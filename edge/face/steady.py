@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from edge.face.alignment import Head, Template, smoothed
+from edge.face.alignment import FittedHead, Template, smoothed
 from edge.face.points import RIGID
 from edge.face.pose import Rigid
 from edge.messages import Array
@@ -21,7 +21,7 @@ _ROUNDS = 3
 _RIGID = np.array(RIGID)
 
 
-def _expected(before: Head, tracked_before: Head, tracked: Head) -> Rigid:
+def _expected(before: FittedHead, tracked_before: FittedHead, tracked: FittedHead) -> Rigid:
     """Moved as the landmarks' centre moved, and not turned: their turn stalls and then jumps."""
     growth = tracked.pose.scale / tracked_before.pose.scale
     start, end = (head.pose.apply(head.shape.take(_RIGID, 0).mean(0)) for head in (tracked_before, tracked))
@@ -44,10 +44,10 @@ class SteadyHead:
     """Follows one face. A first frame, and one after a gap, is returned as it is."""
 
     def __init__(self) -> None:
-        self._last: tuple[float, Head, Head] | None = None
+        self._last: tuple[float, FittedHead, FittedHead] | None = None
         self._image: Array | None = None
 
-    def step(self, tracked: Head, time: float) -> Head:
+    def step(self, tracked: FittedHead, time: float) -> FittedHead:
         head, image = tracked, None
         if self._last and 0 < (elapsed := time - self._last[0]) <= _LONGEST_STEP:
             _, before, tracked_before = self._last
@@ -61,12 +61,12 @@ class SteadyHead:
                 old + np.float32(share) * (new - old)
                 for old, new in ((before.shape, tracked.shape), (before.frontal, tracked.frontal))
             )
-            head = Head(tracked.pixels, _between(pose, tracked.pose, share), shape, frontal)
+            head = FittedHead(tracked.pixels, _between(pose, tracked.pose, share), shape, frontal)
         self._last, self._image = (time, head, tracked), image
         return head
 
 
-def _correction(pose: Rigid, before: Head, tracked: Head, elapsed: float) -> float:
+def _correction(pose: Rigid, before: FittedHead, tracked: FittedHead, elapsed: float) -> float:
     """How much of the way to the landmarks to go in this frame."""
     turned = 1 - float(tracked.pose.rotation[2, 2]) ** 2
     rate = 1 / _SETTLES_TURNED + math.exp(-turned / _FRONTAL_WITHIN**2) / _SETTLES_FRONTAL

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from edge.face.alignment import Head, Template, facing, lighting, smoothed
+from edge.face.alignment import FittedHead, Template, facing, lighting, smoothed
 from edge.face.points import OVAL, RIGID
 from edge.face.pose import Rigid
 from edge.features.hoof import DenseFlow
@@ -35,11 +35,11 @@ def skull_shift(flow: Array, places: Array) -> Array:
     return shift
 
 
-class RestingFace:
+class FlowReference:
     """Measures later frames against one crop. Both are seen from the front, on that crop's 3D surface."""
 
     def __init__(self, crop: Crop) -> None:
-        self._head = Head.of(crop.pixels, crop.points)
+        self._head = FittedHead.of(crop.pixels, crop.points)
         self.places = self._head.places
         self._template = Template(self._head, smoothed(crop.pixels), _MOBILE)
         self._surface, on_face = self._head.surface(VIEW_SIZE)
@@ -49,7 +49,9 @@ class RestingFace:
 
     def displacement(self, crop: Crop) -> Array:
         """(VIEW_SIZE, VIEW_SIZE, 2) in a view's pixels. Unseen skin takes its mirror image's, or else 0."""
-        pose = self._template.align(smoothed(crop.pixels), Head.of(crop.pixels, crop.points).pose, _ROUNDS)
+        pose = self._template.align(
+            smoothed(crop.pixels), FittedHead.of(crop.pixels, crop.points).pose, _ROUNDS
+        )
         grey, seen = self._from_front(crop.pixels, pose)
         seen = np.minimum(seen, self._seen)
         flow = self._flow(self._lit(self._grey, seen), self._lit(grey, seen))
@@ -80,12 +82,12 @@ class ResidualFlow:
     reads_view = False
 
     def __init__(self) -> None:
-        self._first: RestingFace | None = None
+        self._first: FlowReference | None = None
 
     def describe(self, view: View, crop: Crop, time: float) -> Array | None:
         """Each cell's mean displacement, across and down."""
         if self._first is None:
-            self._first = RestingFace(crop)
+            self._first = FlowReference(crop)
             return None
         flow = self._first.displacement(crop) * face_mask()[..., None]
         return cv2.resize(flow, (CELLS, CELLS), interpolation=cv2.INTER_AREA).ravel()

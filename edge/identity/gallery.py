@@ -35,7 +35,7 @@ Describe = Callable[[Crop], Array]
 
 
 @dataclass(frozen=True)
-class Person:
+class EnrolledPerson:
     """`rows` describe the pictures in the entry `file`, as it was at `state`."""
 
     name: str
@@ -80,7 +80,7 @@ class Gallery:
             )
         return entry
 
-    def people(self, describe: Describe) -> list[Person]:
+    def people(self, describe: Describe) -> list[EnrolledPerson]:
         indexed, people = self._read_index(), []
         for path in self._paths():
             with suppress(FileNotFoundError):  # removed just now
@@ -90,13 +90,13 @@ class Gallery:
                 if person is None or person.state != state:
                     entry = self.entry(path.name)
                     rows = np.array([describe(crop) for crop in entry.crops], np.float16)
-                    person = Person(entry.name, path.name, state, rows)
+                    person = EnrolledPerson(entry.name, path.name, state, rows)
                 people.append(person)
         return people
 
     def enroll(
         self, name: str, crops: tuple[Crop, ...], describe: Describe, add: bool = False, force: bool = False
-    ) -> list[Person]:
+    ) -> list[EnrolledPerson]:
         """Store a person, and return the whole gallery. A known name needs `add` or `force`."""
         name, path = checked_name(name), self.folder / entry_file(name)
         if person_key(name) in ("", UNKNOWN):
@@ -186,16 +186,16 @@ class Gallery:
                 draft.unlink()
             yield
 
-    def _read_index(self) -> dict[str, Person]:
+    def _read_index(self) -> dict[str, EnrolledPerson]:
         unusable = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
         with suppress(*unusable), np.load(self.folder / _INDEX, allow_pickle=False) as stored:
             if stored["described_by"] == _described_by():
                 rows = np.split(stored["rows"], stored["ends"])
                 people = zip(stored["people"].tolist(), rows, strict=False)
-                return {file: Person(name, file, state, own) for (name, file, state), own in people}
+                return {file: EnrolledPerson(name, file, state, own) for (name, file, state), own in people}
         return {}
 
-    def _write_index(self, people: list[Person]) -> None:
+    def _write_index(self, people: list[EnrolledPerson]) -> None:
         with replacing(self.folder / _INDEX, private=True) as draft, draft.open("wb") as file:
             np.savez(
                 file,

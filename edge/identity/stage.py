@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.face.flow_model import Sketch, load_flow_model
 from edge.face.frontalizer import Frontalizer
-from edge.identity.gallery import UNKNOWN, Gallery, Person
+from edge.identity.gallery import UNKNOWN, EnrolledPerson, Gallery
 from edge.identity.hsieh import RANKED, Subject, procedure_2
 from edge.identity.matching import FaceEncoder, Rows
 from edge.messages import Array, Crop, Identified, Rest, Scene
@@ -49,7 +49,7 @@ class IdentityStage:
 
     def reload(self) -> None:
         """Read the gallery as it is now. Every track is decided afresh. If this fails, nobody is known."""
-        self._people: list[Person] = []
+        self._people: list[EnrolledPerson] = []
         self.reset()
         self._people = self._gallery.people(self._encoder.row)
         self._rows = Rows([person.rows for person in self._people])

@@ -8,7 +8,7 @@ from edge.client.endpoints import PUBLISH
 from edge.errors import UsageError
 
 
-class Dashboard(Protocol):
+class DashboardLauncher(Protocol):
     """The operator's page, which the command hands to a run to serve in a process of its own."""
 
     @property
@@ -37,7 +37,7 @@ class RunOptions:
     force: bool = False
     record: Path | None = None
     fast: bool = False
-    dashboard: Dashboard | None = None
+    dashboard: DashboardLauncher | None = None
     duration: float | None = None
 
     @property

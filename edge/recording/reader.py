@@ -15,12 +15,12 @@ from mcap.stream_reader import breakup_chunk
 from edge.errors import EdgeError
 from edge.messages import Calibrated, Control, Frame, ImuSample
 from edge.recording import topics
-from edge.recording.contents import MAX_RECORD_BYTES, ChunkPlace
-from edge.recording.parts import Part, first_part, later_parts, part_path
+from edge.recording.mcap_files.contents import MAX_RECORD_BYTES, ChunkPlace
+from edge.recording.mcap_files.parts import Part, first_part, later_parts, part_path
 from edge.recording.resting import unpack_crops
 
 if TYPE_CHECKING:
-    from edge.recording.series import Series
+    from edge.recording.mcap_files.series import Series
 
 _IMU_LEAD = 1.0  # A reading that seeks starts this early for the IMU, whose last sample a frame needs.
 
@@ -140,7 +140,7 @@ class Recording:
 
     def series(self, topic: str) -> Series:
         """One topic's messages, to be read in any order. It takes 20 bytes of memory for each."""
-        from edge.recording.series import Series
+        from edge.recording.mcap_files.series import Series
 
         return Series(self.parts, self.source, topic)
 

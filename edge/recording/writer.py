@@ -11,9 +11,9 @@ from typing import Any, Self
 from edge.errors import UsageError
 from edge.messages import Control, Frame, ImuSample
 from edge.recording import topics
-from edge.recording.container import NEXT_PART, Container
 from edge.recording.header import METADATA_NAME, Header
-from edge.recording.parts import part_path
+from edge.recording.mcap_files.container import NEXT_PART, Container
+from edge.recording.mcap_files.parts import part_path
 
 if sys.platform != "win32":
     import resource

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from edge.face.alignment import Head
+from edge.face.alignment import FittedHead
 from edge.face.render import rasterize
 from edge.face.shape import load_shape
 from edge.face.steady import SteadyHead
@@ -132,9 +132,9 @@ class UnsteadyMesh:
 
     def register(self, crop: Crop, time: float) -> View:
         points = np.array(crop.points, np.float32)
-        return self.draw(Head.of(crop.pixels, points), points, time)
+        return self.draw(FittedHead.of(crop.pixels, points), points, time)
 
-    def draw(self, head: Head, points: Array, time: float) -> View:
+    def draw(self, head: FittedHead, points: Array, time: float) -> View:
         """`points` are where the head's shape lies in its crop."""
         shape, rigid, frontal = load_shape(), head.pose, head.frontal.copy()
         values = points.copy()
@@ -183,7 +183,7 @@ class Mesh(UnsteadyMesh):
 
     def register(self, crop: Crop, time: float) -> View:
         points = np.array(crop.points, np.float32)
-        tracked = Head.of(crop.pixels, points)
+        tracked = FittedHead.of(crop.pixels, points)
         head = self._steady.step(tracked, time)
         if head is tracked:
             return self.draw(head, points, time)

@@ -36,7 +36,7 @@ type Cells = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
-class Record:
+class TableRow:
     """A row under the header. `cells` has every column, and `problem` says why the row cannot be trusted."""
 
     line: int
@@ -45,7 +45,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFile:
     """A file whose header is on `line`. Iterating reads its records one at a time.
 
     `columns` has the columns that were asked for under the asked name, and the others as they are spelt.
@@ -57,7 +57,7 @@ class Table:
     header: tuple[str, ...]
     columns: tuple[str, ...]
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[TableRow]:
         width, repeated = len(self.header), [_folded(cell) for cell in self.header]
         for line, cells in _rows(self.path, self.separator, after=self.line):
             if _folded(cells[0]) == repeated[0] and [_folded(cell) for cell in cells] == repeated:
@@ -68,7 +68,7 @@ class Table:
                 cell for name, cell in zip(self.header, chain(cells, [""] * width), strict=False) if name
             )
             problem = f"{len(cells)} values under {width} columns. Quote a value that has a separator."
-            yield Record(
+            yield TableRow(
                 line, dict(zip(self.columns, named, strict=True)), problem if any(cells[width:]) else None
             )
 
@@ -112,7 +112,7 @@ def read_table(
     synonyms: Mapping[str, Sequence[str]] | None = None,
     advice: str = "",
     max_bytes: float = MAX_BYTES,
-) -> Table:
+) -> TableFile:
     """Find the header, below any titles, and check it. Names match in any letter case.
 
     An absent column is an error if it is `required`, or if another column looks like it: a misspelling,
@@ -139,7 +139,7 @@ def read_table(
         lacking = f"{path} has no header with the columns {','.join(required)}."
         raise EdgeError(f"{lacking} Line {line} has {_listed(names)}. {advice}".strip())
     refuse_problems(path, [(line, fault) for fault in faults], advice)
-    return Table(path, separator, line, tuple(header), _numbered(names))
+    return TableFile(path, separator, line, tuple(header), _numbered(names))
 
 
 def read_headerless(path: Path) -> list[Cells]:

@@ -20,7 +20,7 @@ _ALL_COEFFICIENTS = bytes([0, 63, 0])
 
 
 @dataclass(frozen=True, slots=True)
-class Header:
+class JpegHeader:
     """What a decoder needs of a JPEG's header, as `content`. The coded picture begins at byte `scan`.
 
     A picture that is stored `top_down` is one run of blocks, each `block` pixels wide and high. If
@@ -47,7 +47,7 @@ class Header:
         return self.content[: self.height_at] + rows.to_bytes(2) + self.content[self.height_at + 2 :]
 
 
-def read_header(data: bytes) -> Header | None:
+def read_header(data: bytes) -> JpegHeader | None:
     """None if this is no JPEG, or if its header is cut or damaged."""
     content, frame, height_at, interval = START_OF_IMAGE, b"", 0, 0
     for marker, start, end in _segments(data):
@@ -63,7 +63,7 @@ def read_header(data: bytes) -> Header | None:
             block = 8 * max(1, *(s >> 4 for s in sampling)), 8 * max(1, *(s & 15 for s in sampling))
             # Some cameras write zeros here, and the warning about them would hide any about damage.
             content += segment[:-3] + _ALL_COEFFICIENTS if top_down else segment
-            return Header(content, end, width, height, top_down, block, interval, height_at)
+            return JpegHeader(content, end, width, height, top_down, block, interval, height_at)
         if marker not in _METADATA:
             content += segment
     return None

@@ -14,7 +14,7 @@ import simplejpeg
 from edge.errors import EdgeError
 from edge.messages import Array
 from edge.settings import MAX_PIXELS
-from edge.support.jpeg import END_OF_IMAGE, Header, read_header
+from edge.support.jpeg import END_OF_IMAGE, JpegHeader, read_header
 
 STEPS = (1, 2, 4, 8)
 _FIRST_RESTART = 0xD0
@@ -36,7 +36,7 @@ class Jpeg:
     def __init__(self, data: bytes) -> None:
         if not (header := read_header(data)) or not 0 < header.width * header.height <= MAX_PIXELS:
             raise DamagedJpeg
-        self.header: Header = header
+        self.header: JpegHeader = header
         self._scan = memoryview(data)[header.scan :]
         self._restarts = self._find_restarts() if header.top_down and header.interval else None
 
@@ -110,7 +110,7 @@ class Jpeg:
         return False
 
 
-def _decode(header: Header, rows: int, scan: memoryview, step: int, colour: bool, strict: bool) -> Array:
+def _decode(header: JpegHeader, rows: int, scan: memoryview, step: int, colour: bool, strict: bool) -> Array:
     smallest = {"min_width": -(-header.width // step), "min_height": -(-rows // step)} if step > 1 else {}
     data = b"".join((header.with_height(rows), scan, END_OF_IMAGE))
     pixels: Array = simplejpeg.decode_jpeg(data, "BGR" if colour else "GRAY", strict=strict, **smallest)

@@ -8,7 +8,7 @@ from edge.face.points import OUTER_LIPS
 from edge.features import FEATURES
 from edge.features.hoof import DenseFlow
 from edge.features.recent import face_mask
-from edge.features.residual_flow import CELLS, RestingFace, flow_at
+from edge.features.residual_flow import CELLS, FlowReference, flow_at
 from edge.features.stepwise_flow import stepwise_flow
 from edge.messages import Crop, Frame
 from edge.registration import REGISTRATIONS
@@ -67,7 +67,7 @@ def test_wrong_landmarks_and_another_cut_cause_no_flow(tracks):
     moved = Crop(crop.pixels[3:, 2:].copy(), crop.points - np.float32([1.2, 3.6, 0]))
     assert np.abs(stepwise_flow(crop, moved, DenseFlow()).flow).mean() < 0.02
     assert np.abs(helmet_flow(crop, moved, DenseFlow())).mean() < 0.02
-    assert np.abs(RestingFace(crop).displacement(moved)).mean() < 0.05
+    assert np.abs(FlowReference(crop).displacement(moved)).mean() < 0.05
 
 
 def test_the_feature_puts_the_movement_in_the_lower_cells(tracks):
@@ -81,8 +81,8 @@ def test_a_face_outside_its_crop_gives_no_flow(tracks):
     crop = tracks["fixed"][0][1]
     outside = Crop(crop.pixels[:4, :4].copy(), crop.points)
     assert not stepwise_flow(outside, outside, DenseFlow()).flow.any()
-    assert not RestingFace(outside).displacement(outside).any()
-    assert not RestingFace(crop).displacement(outside).any()
+    assert not FlowReference(outside).displacement(outside).any()
+    assert not FlowReference(crop).displacement(outside).any()
 
 
 def test_cameras_with_no_moment_in_common_are_not_scored(tracks):
@@ -96,7 +96,7 @@ def test_displacement_is_measured_from_the_first_frame_however_the_head_has_turn
     down = held.reshape(CELLS, CELLS, 2)[:, 3:5, 1].mean(1)
     assert first is None and down[5:7].min() > 1.2 and np.abs(down[:4]).max() < 0.6
     assert np.abs(back).max() < 0.3
-    resting = RestingFace(tracks["fixed"][0][1])
+    resting = FlowReference(tracks["fixed"][0][1])
     lips = flow_at(resting.displacement(tracks["fixed"][22][1]), resting.places[list(OUTER_LIPS)]).mean(0)
     assert 1.5 < lips[1] < 3.5 and abs(lips[0]) < 0.5
 

@@ -11,7 +11,7 @@ from mcap.reader import SeekingReader
 from edge.errors import EdgeError
 from edge.messages import Frame, ImuSample
 from edge.recording.info import describe
-from edge.recording.parts import first_part
+from edge.recording.mcap_files.parts import first_part
 from edge.recording.reader import Recording
 from edge.recording.recover import recover
 from edge.recording.writer import RecordingWriter

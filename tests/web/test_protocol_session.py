@@ -36,7 +36,7 @@ STILL_FACE = {
 }
 
 
-class Desk:
+class Operator:
     """An operator and a rig. `on_request` sees each request first, and returns True to lose it."""
 
     imu = running = True
@@ -91,7 +91,7 @@ class Desk:
 @pytest.fixture
 def desk(tmp_path):
     with open_folder(tmp_path, "P01") as folder:
-        yield Desk(folder)
+        yield Operator(folder)
 
 
 def test_a_take_counts_only_once_accepted(desk):
@@ -279,7 +279,7 @@ def test_a_subject_that_is_likely_a_mistake_is_refused(desk, tmp_path, subject):
 @pytest.mark.parametrize("again", ["pé 01", "Pe\u0301 01", "PÉ\xa001 ", "Pé  01"])
 def test_another_spelling_of_an_id_goes_on_with_its_session(tmp_path, again):
     with open_folder(tmp_path, "Pé 01") as first:
-        Desk(first).press("start")
+        Operator(first).press("start")
     with open_folder(tmp_path, again) as same, open_folder(tmp_path, "Pe 01") as other:
         assert same == first and other.path != first.path
 

@@ -19,7 +19,7 @@ from edge.live.supervisor.outputs import Sockets
 from edge.live.supervisor.preflight import with_links
 from edge.live.supervisor.process_group import ProcessGroup
 from edge.live.supervisor.storage.recordings import RECORDER, Recordings
-from edge.live.supervisor.storage.resting_faces import RestingFaces
+from edge.live.supervisor.storage.resting_faces import RestingFaceStore
 from edge.live.supervisor.storage.row_file import RowFile
 from edge.messages import Control, ImuSample, Origin
 from edge.rows.notices import Notices
@@ -41,7 +41,7 @@ class Supervisor:
         self._plan, self._on_begin = plan, on_begin
         self._state, self._reason, self._stops = "starting", "stopped", 0
         self._origin: Origin | None = None
-        self._console, self._notices, self._resting = Console(), Notices(plan.settings), RestingFaces()
+        self._console, self._notices, self._resting = Console(), Notices(plan.settings), RestingFaceStore()
         self._classification_life: int | None = 0
         self._next_health = self._deadline = 0.0
         self._problems: list[str] = []

@@ -1,4 +1,4 @@
-"""A CSV file of results, by column. `Table` finds the header, but would be too slow for the rest."""
+"""A CSV file of results, by column. `TableFile` finds the header, but would be too slow for the rest."""
 
 import csv
 from collections.abc import Generator, Iterator, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from edge.offline.timelines.blocks import BadRow, Cells
 from edge.rows.columns import RESERVED, column_type
 from edge.rows.formats import without_guard
-from edge.rows.tables import Table, is_blank
+from edge.rows.tables import TableFile, is_blank
 from edge.settings import EXPRESSIONS
 
 _EMPTY = "+nAn"  # numpy reads it as a number, and no name is spelt so
@@ -19,7 +19,7 @@ _NEVER_NULL = ("source", "camera")  # so a video may be called NA
 
 
 class ResultCsv:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: TableFile) -> None:
         self._table = table
         self._header = [_usual_spelling(without_guard(name)) for name in table.header]
 

@@ -14,7 +14,7 @@ from edge.offline.summaries.result_csv import ResultCsv
 from edge.offline.timelines.blocks import ROWS, BadRow, Block, Cells, checked_block, rows_of
 from edge.rows.columns import LANDMARKS, POSE, RESERVED, classes_in
 from edge.rows.formats import FORMATS
-from edge.rows.tables import Table, read_table
+from edge.rows.tables import TableFile, read_table
 from edge.settings import EXPRESSIONS
 from edge.support.regular_files import require_regular
 
@@ -94,7 +94,7 @@ class ResultFile:
             yield range(first, first := first + count), cells
 
 
-def _csv_header(path: Path) -> Table:
+def _csv_header(path: Path) -> TableFile:
     try:
         return read_table(path, _NEEDED, max_bytes=math.inf)
     except EdgeError as error:

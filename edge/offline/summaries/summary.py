@@ -9,8 +9,8 @@ from edge.offline.summaries.columns import CLOCKS, STRENGTHS
 from edge.offline.summaries.windows import Epochs, Window
 from edge.offline.timelines.blocks import Block
 from edge.offline.timelines.figures import Figures
-from edge.offline.timelines.people import NO_FACE, People
-from edge.offline.timelines.timeline import TICKS, Span, Timeline
+from edge.offline.timelines.people import NO_FACE, PersonIndex
+from edge.offline.timelines.timeline import TICKS, SortedRows, Span
 from edge.rows.columns import POSE
 
 _EDGE_FRAMES = 1.5  # A window may pass an input's first or last frame by this much and still be whole.
@@ -39,13 +39,13 @@ class Summary:
 
     def __init__(self, source: str, classes: Sequence[str], spool: BinaryIO) -> None:
         self.source, self._classes, self._spool = source, classes, spool
-        self.cameras: dict[str, Timeline] = {}
+        self.cameras: dict[str, SortedRows] = {}
         self.clocks: dict[str, float] = {}
         self.first, self.last = math.inf, -math.inf
 
     def add(self, camera: str, block: Block) -> None:
         if camera not in self.cameras:
-            self.cameras[camera] = Timeline(self.source, (*self._classes, *STRENGTHS, *POSE), self._spool)
+            self.cameras[camera] = SortedRows(self.source, (*self._classes, *STRENGTHS, *POSE), self._spool)
         self.cameras[camera].add(block)
         earliest = block["time"].argmin()
         if (time := float(block["time"][earliest])) < self.first:
@@ -107,7 +107,7 @@ class Summary:
         return times | {name: origin + span.start for name, origin in self.clocks.items()}
 
 
-def _people_in(timeline: Timeline, span: Span) -> list[int]:
+def _people_in(timeline: SortedRows, span: Span) -> list[int]:
     """Someone with a name has a row in every window, even while they are away."""
     people = timeline.people
     present = {person for person in people.identities if people.name(person)}
@@ -116,7 +116,7 @@ def _people_in(timeline: Timeline, span: Span) -> list[int]:
     return sorted(present - {NO_FACE}) or [NO_FACE]
 
 
-def _participant(people: People, person: int, logged: str | None, input_name: str) -> str:
+def _participant(people: PersonIndex, person: int, logged: str | None, input_name: str) -> str:
     """Someone who is seen beside the main face cannot be the same participant."""
     if person in people.company:
         return people.name(person) or f"{logged or input_name} #{person}"

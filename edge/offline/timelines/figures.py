@@ -8,7 +8,7 @@ from operator import sub
 import numpy as np
 
 from edge.messages import Array, Row
-from edge.offline.timelines.timeline import TICKS, Span, Timeline
+from edge.offline.timelines.timeline import TICKS, SortedRows, Span
 from edge.rows.columns import POSE
 
 _DECIMALS = 8
@@ -17,7 +17,7 @@ _DECIMALS = 8
 class Figures:
     """Every `ok` frame weighs the same. The timeline's measures start with the classes, and end with POSE."""
 
-    def __init__(self, timeline: Timeline, person: int, span: Span) -> None:
+    def __init__(self, timeline: SortedRows, person: int, span: Span) -> None:
         start, end = span.ticks
         self.frames, self.ok_frames = timeline.frames(start, end), 0
         self._measures, size = timeline.measures, len(timeline.measures)

@@ -10,7 +10,7 @@ NO_FACE = -1
 _STRANGER = "unknown"
 
 
-class People:
+class PersonIndex:
     """A person is known by the lowest id among their faces.
 
     `main` is the one with the most `ok` rows, and `company` are those who share a frame with them.

@@ -13,7 +13,7 @@ import numpy as np
 from edge.errors import EdgeError
 from edge.messages import Array
 from edge.offline.timelines.blocks import Block
-from edge.offline.timelines.people import NO_FACE, People
+from edge.offline.timelines.people import NO_FACE, PersonIndex
 
 TICKS = 1_000_000  # Times are compared in microseconds, so that a frame at 0.3 s is not before 0.1 + 0.2.
 _CHUNK = 10 * TICKS
@@ -38,14 +38,14 @@ class Span:
         return ticks(self.start), ticks(self.end) + self.closed
 
 
-class Timeline:
+class SortedRows:
     """Add all blocks, in any order, then `settle`, and then read. Stretches exclude their `end` tick.
 
     Each row's `values` are those of `measures`. The rows are kept in `spool`, which cameras may share.
     """
 
     def __init__(self, name: str, measures: tuple[str, ...], spool: BinaryIO) -> None:
-        self.people = People()
+        self.people = PersonIndex()
         self.first, self.last = np.inf, -np.inf
         self.interval = 0.0  # the usual number of ticks between two frames
         self.repeats = 0

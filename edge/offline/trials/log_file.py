@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge.errors import EdgeError, UsageError, unknown
 from edge.rows.formats import without_guard
-from edge.rows.tables import Problem, Record, Table, is_blank, read_table, refuse_problems
+from edge.rows.tables import Problem, TableFile, TableRow, is_blank, read_table, refuse_problems
 
 CLOCKS = ("time", "captured", "unix_time", "lsl_time")
 EXPORTED_MARKERS = "markers.csv"
@@ -96,7 +96,7 @@ class LogFile:
         refuse_problems(self.path, problems)
         return sorted(trials, key=lambda trial: trial.onset)
 
-    def _trial(self, record: Record, video_starts: dict[str, float]) -> Trial | None:
+    def _trial(self, record: TableRow, video_starts: dict[str, float]) -> Trial | None:
         """A video's start may be given once, on or above the first of its trials."""
         form, cells = self._form, record.cells
         if record.problem:
@@ -125,7 +125,7 @@ class LogFile:
             raise ValueError(f"{column}: {error}") from None
 
 
-def _read_header(path: Path, form: LogFormat, needs_duration: bool) -> Table:
+def _read_header(path: Path, form: LogFormat, needs_duration: bool) -> TableFile:
     named = form.duration_column if needs_duration or form.duration_column != "duration" else None
     required = [form.onset_column, form.end_column or named, form.video_start_column]
     advice = (

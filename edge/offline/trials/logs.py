@@ -11,7 +11,7 @@ from edge.messages import Row
 from edge.offline.trials.log_file import LogFile, LogFormat, Trial
 from edge.offline.trials.names import best_matches
 from edge.rows.metadata import is_summary
-from edge.rows.tables import Table, is_blank
+from edge.rows.tables import TableFile, is_blank
 from edge.support.people import Spellings, person_key
 
 _SUFFIXES = (".csv", ".tsv", ".txt")
@@ -162,7 +162,7 @@ def _column_types(logs: Sequence[LogFile], usual_names: Mapping[str, str]) -> di
     }
 
 
-def _cell_type(table: Table, cell: str) -> type:
+def _cell_type(table: TableFile, cell: str) -> type:
     try:
         table.number(cell)
     except ValueError:
@@ -170,7 +170,7 @@ def _cell_type(table: Table, cell: str) -> type:
     return str if _IS_A_CODE.fullmatch(cell) else int if _WHOLE.fullmatch(cell) else float
 
 
-def _value(table: Table, cell: str, kind: type) -> object:
+def _value(table: TableFile, cell: str, kind: type) -> object:
     if kind is str:
         # Only BIDS's word for null: "none" may well be a condition.
         return None if cell in ("", "n/a") else unicodedata.normalize("NFC", cell)

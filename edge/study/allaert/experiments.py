@@ -12,7 +12,7 @@ from edge.features import FEATURES
 from edge.messages import Array
 from edge.registration import REGISTRATIONS
 from edge.settings import EXPRESSIONS
-from edge.study.allaert.measures import UNREGISTERED, Measures, Request, measure
+from edge.study.allaert.measures import UNREGISTERED, MeasureRequest, Measures, measure
 from edge.study.allaert.svm import cross_validate
 from edge.study.cache import Cache, key_of
 from edge.study.datasets.dataset import FIXED, HELMET, Take
@@ -33,7 +33,7 @@ class Source(NamedTuple):
     registration: str
 
 
-class Trial(NamedTuple):
+class Condition(NamedTuple):
     features: str
     trained: Source
     tested: Source
@@ -48,7 +48,7 @@ class Study:
     features: tuple[str, ...]
     folds: str
     measures: list[Measures]
-    outcomes: dict[Trial, Outcome]
+    outcomes: dict[Condition, Outcome]
     notes: list[str]
 
     @property
@@ -62,11 +62,11 @@ class Study:
     def own(self, features: str, camera: str, registration: str) -> Outcome:
         """Trained and tested on the same kind of picture."""
         source = Source(camera, registration)
-        return self.outcomes[Trial(features, source, source)]
+        return self.outcomes[Condition(features, source, source)]
 
     def across(self, features: str, helmet: str, fixed: str) -> Outcome:
         """Trained on the helmet view under one registration, and tested on the fixed view under another."""
-        return self.outcomes[Trial(features, Source(HELMET, helmet), Source(FIXED, fixed))]
+        return self.outcomes[Condition(features, Source(HELMET, helmet), Source(FIXED, fixed))]
 
 
 def run_study(
@@ -95,7 +95,7 @@ def run_study(
     for index, take in enumerate(takes):
         wanted = [joined for joined in compared if not (uses_net(joined) and take.subject in seen)]
         singles = tuple(dict.fromkeys(name for joined in wanted for name in joined.split("+")))
-        requests.append(Request(take, methods, singles, index in pictured))
+        requests.append(MeasureRequest(take, methods, singles, index in pictured))
     measures = work.map(partial(measure, work), requests, "Measuring takes")
     if not any(timeline.usable.any() for found in measures for timeline in found.timelines.values()):
         faults = dict.fromkeys(fault for found in measures for fault in found.faults)
@@ -115,7 +115,7 @@ def run_study(
             scores = np.full((len(takes), given.shape[1]), np.nan)
             scores[counted] = given
             outcome = Outcome(roster, scores, counted & roster.filmed_by(source.camera))
-            outcomes[Trial(joined, sources[0], source)] = outcome
+            outcomes[Condition(joined, sources[0], source)] = outcome
     return Study(roster, methods, compared, folds, measures, outcomes, notes)
 
 

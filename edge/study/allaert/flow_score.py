@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.face.alignment import Head
+from edge.face.alignment import FittedHead
 from edge.face.points import COUNT, OVAL, RIGID
 from edge.features.hoof import DenseFlow
-from edge.features.residual_flow import RestingFace, flow_at, skull_shift
+from edge.features.residual_flow import FlowReference, flow_at, skull_shift
 from edge.messages import Array, Crop
 from edge.registration.affine import affine_view
 from edge.registration.eyes import Eyes
@@ -36,7 +36,7 @@ def score_flow(helmet: TimedCrops, fixed: TimedCrops) -> dict[str, float]:
     truths = [helmet_flow(first_helmet, crop, dense) for crop, _ in pairs]
     sizes = np.array([np.nan if truth is None else np.hypot(*truth.T).mean() for truth in truths])
     low, high = np.nanmax(sizes) * np.array(_CHANGING)
-    resting, errors = RestingFace(first_fixed), defaultdict(list)
+    resting, errors = FlowReference(first_fixed), defaultdict(list)
     for at in spread(np.flatnonzero((low < sizes) & (sizes < high)), MOMENTS_PER_TAKE):
         for name, flow in {
             "eyes": _eyes_flow(first_fixed, pairs[at][1], dense),
@@ -69,7 +69,7 @@ def helmet_flow(before: Crop, after: Crop, dense: DenseFlow) -> Array | None:
     """
     if not 0.8 < np.ptp(after.points[:, 0]) / np.ptp(before.points[:, 0]) < 1.25:
         return None
-    places = Head.of(before.pixels, before.points).places
+    places = FittedHead.of(before.pixels, before.points).places
     framing = np.linalg.lstsq(np.column_stack([before.points[:, :2], np.ones(COUNT)]), places)[0].T
     moved = framing.copy()
     moved[:, 2] -= framing[:, :2] @ np.median((after.points - before.points)[list(RIGID), :2], axis=0)

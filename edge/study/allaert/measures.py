@@ -24,7 +24,7 @@ _IMAGES = ""  # among the features' names, the views that are kept for SSIM and 
 
 
 @dataclass(frozen=True)
-class Request:
+class MeasureRequest:
     """`registrations` starts with "none". `features` are single ones, not joined."""
 
     take: Take
@@ -48,7 +48,7 @@ class Measures:
     flow_errors: dict[str, float] = field(default_factory=dict)
 
 
-def measure(work: Work, request: Request) -> Measures:
+def measure(work: Work, request: MeasureRequest) -> Measures:
     take = request.take
     tracks = track_take(take, work)
     held = held_frames(take, tracks)

@@ -10,7 +10,7 @@ from pathlib import Path
 from edge.capture.files import SUPERSEDED, VIDEO_SUFFIXES, is_image, is_recording
 from edge.errors import EdgeError, UsageError
 from edge.recording.header import Header
-from edge.recording.parts import first_part
+from edge.recording.mcap_files.parts import first_part
 from edge.recording.reader import Recording
 from edge.rows.tables import refuse_problems
 from edge.settings import EXPRESSIONS

@@ -9,7 +9,7 @@ from typing import Any
 from unicodedata import normalize
 
 from edge.errors import EdgeError
-from edge.rows.tables import Problem, Record, Table, is_blank, read_table, refuse_problems
+from edge.rows.tables import Problem, TableFile, TableRow, is_blank, read_table, refuse_problems
 from edge.settings import EXPRESSIONS
 from edge.study.datasets.names import class_named, motion_named, unknown_labels
 from edge.support.people import Spellings
@@ -73,7 +73,7 @@ def read_labels(path: Path, classes: Sequence[str] = EXPRESSIONS) -> list[Label]
     return labels
 
 
-def _read_row(table: Table, record: Record) -> tuple[Label | None, list[str]]:
+def _read_row(table: TableFile, record: TableRow) -> tuple[Label | None, list[str]]:
     if record.problem:
         return None, [record.problem]
     # Somebody may well be called Na, and a class `none`.
@@ -116,7 +116,7 @@ def _existing(folder: Path, text: str) -> Path:
     raise ValueError(f"{folder / text} is missing.")
 
 
-def _seconds(table: Table, text: str) -> float:
+def _seconds(table: TableFile, text: str) -> float:
     try:
         seconds = table.number(text)
     except ValueError as error:

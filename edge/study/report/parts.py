@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Part:
+class ReportPart:
     """`name` is the part's key in the JSON and CSV files."""
 
     name: str
@@ -21,7 +21,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Table(Part):
+class Table(ReportPart):
     """`corner` heads the rows' names."""
 
     corner: str
@@ -49,12 +49,12 @@ class Table(Part):
 
 
 @dataclass(frozen=True)
-class Plot(Part):
+class Plot(ReportPart):
     figure: Figure
 
 
 @dataclass(frozen=True)
-class Confusions(Part):
+class Confusions(ReportPart):
     """Counts with a row for each true class, and a column for each answer and then one for no face."""
 
     classes: tuple[str, ...]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from edge.errors import EdgeError, UsageError
-from edge.recording.parts import first_part
+from edge.recording.mcap_files.parts import first_part
 from edge.support.files import scratch_folder
 
 

@@ -42,7 +42,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ModelHint:
     """The commonest expression while it was held. `as_asked` is None if the model has no such class."""
 
     expression: str
@@ -50,7 +50,7 @@ class Reading:
     as_asked: bool | None
 
 
-def read_expression(rows: Mapping[str, Iterable[Row]], asked: str, timeline: Schedule) -> Reading | None:
+def read_expression(rows: Mapping[str, Iterable[Row]], asked: str, timeline: Schedule) -> ModelHint | None:
     """By the helmet's camera if it saw the face. It is no check, since takes may test the model."""
     for camera in sorted(rows, key=lambda camera: camera != "helmet"):
         frames = _largest_faces(rows[camera], timeline)
@@ -59,7 +59,7 @@ def read_expression(rows: Mapping[str, Iterable[Row]], asked: str, timeline: Sch
         ]
         if held:
             ((expression, count),) = Counter(row["expression"] for row in held).most_common(1)
-            return Reading(expression, count / len(held), expression == asked if asked in held[0] else None)
+            return ModelHint(expression, count / len(held), expression == asked if asked in held[0] else None)
     return None
 
 

@@ -7,7 +7,7 @@ from edge.web.protocol.folder import TakeFolder, prompt_of
 from edge.web.protocol.script import PROMPTS, Prompt
 
 
-class Progress:
+class SessionProgress:
     """`recorded` has the log's entry, with the checks, of each attempt that ran to its end."""
 
     def __init__(self, folder: TakeFolder) -> None:

@@ -11,9 +11,9 @@ from typing import Any
 from edge.errors import EdgeError, UsageError
 from edge.web.protocol.checks import Check
 from edge.web.protocol.folder import TakeFolder, prompt_of
-from edge.web.protocol.progress import Progress
+from edge.web.protocol.progress import SessionProgress
 from edge.web.protocol.script import PROMPTS, Pace, Prompt, Schedule
-from edge.web.protocol.take import Rig, judge, record
+from edge.web.protocol.take import RigControl, judge, record
 from edge.web.server.serving import plain_words
 
 SCREEN_SILENCE = 1.5
@@ -30,7 +30,7 @@ _SCREEN_OFF = Check("Screen", False, "The participant's screen was off for part 
 class Session:
     """`turn` grows with each change of phase. An action names the turn that it was meant for."""
 
-    def __init__(self, folder: TakeFolder, pace: Pace, rig: Rig) -> None:
+    def __init__(self, folder: TakeFolder, pace: Pace, rig: RigControl) -> None:
         self.folder, self._pace, self._rig = folder, pace, rig
         self.turn = time.time_ns() // 10**6  # so a page left open from an earlier session matches none
         self.prompt = PROMPTS[0]
@@ -180,11 +180,11 @@ class Session:
 
     def _enter(self, phase: str, problem: str | None = None) -> None:
         self.phase, self._problem, self._timeline = phase, problem, None
-        self._progress = Progress(self.folder)
+        self._progress = SessionProgress(self.folder)
         self.turn += 1
 
     def _advance(self) -> None:
-        waiting = Progress(self.folder).waiting(self.prompt)
+        waiting = SessionProgress(self.folder).waiting(self.prompt)
         self.prompt = waiting[0] if waiting else self.prompt
         room, warning = self.folder.room(), None
         if room is not None and room < len(waiting):

@@ -11,7 +11,7 @@ from edge.messages import Frame, ImuSample
 from edge.recording.header import TakeLabel
 from edge.recording.reader import Recording, marker_text
 from edge.recording.topics import PREDICTION
-from edge.web.protocol.checks import Check, Reading, check_gaps, check_take, read_expression
+from edge.web.protocol.checks import Check, ModelHint, check_gaps, check_take, read_expression
 from edge.web.protocol.folder import prompt_of
 from edge.web.protocol.script import Schedule
 
@@ -21,7 +21,7 @@ _CHECK_RIG = 0.25
 _ABANDONED = 5  # seconds past the end, when the rig stops recording by itself
 
 
-class Rig(Protocol):
+class RigControl(Protocol):
     """What a session needs of its rig."""
 
     @property
@@ -37,7 +37,7 @@ class Rig(Protocol):
         """Send a control request. Raises EdgeError if it is refused."""
 
 
-async def record(path: Path, subject: str, timeline: Schedule, rig: Rig, stop: asyncio.Event) -> None:
+async def record(path: Path, subject: str, timeline: Schedule, rig: RigControl, stop: asyncio.Event) -> None:
     """Raises EdgeError unless the take ran to its end. No recording is left running."""
 
     async def reach(moment: float) -> None:
@@ -63,7 +63,7 @@ async def record(path: Path, subject: str, timeline: Schedule, rig: Rig, stop: a
         await rig.request("stop_recording")
 
 
-def judge(path: Path, timeline: Schedule) -> tuple[list[Check], Reading | None]:
+def judge(path: Path, timeline: Schedule) -> tuple[list[Check], ModelHint | None]:
     """Reads what really reached the disk. A file that lacks a marker is no take at all."""
     recording = Recording(path)
     times: dict[str, list[float]] = {camera: [] for camera in recording.header.cameras}

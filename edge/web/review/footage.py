@@ -18,7 +18,7 @@ _DECODE_ON = 0.5  # up to this far ahead, decoding on is quicker than seeking
 _CAMERA_SILENT = 1.0  # a recorded frame stands for no longer than this
 
 
-class Camera(Protocol):
+class CameraFootage(Protocol):
     def at(self, time: float) -> Frame | None:
         """The frame that is on show at that time."""
 
@@ -31,7 +31,7 @@ class Footage:
     """`span` is the time of the first frame and of the end. A video that states no length ends at 0."""
 
     path: Path
-    cameras: dict[str, Camera]
+    cameras: dict[str, CameraFootage]
     span: tuple[float, float]
     recording: Recording | None = None
 

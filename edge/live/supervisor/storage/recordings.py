@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import EdgeError
-from edge.live.supervisor.storage.resting_faces import RestingFaces
+from edge.live.supervisor.storage.resting_faces import RestingFaceStore
 from edge.live.supervisor.storage.stray_markers import StrayMarkers
 from edge.messages import Control
 from edge.transport.links import Publisher
@@ -59,7 +59,7 @@ class Recordings:
     def __init__(
         self,
         outbox: Publisher,
-        resting: RestingFaces,
+        resting: RestingFaceStore,
         say: Callable[[str], None],
         changed: Callable[[], None],
     ) -> None:

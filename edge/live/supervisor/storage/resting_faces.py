@@ -7,7 +7,7 @@ from edge.transport.topics import RestingFace
 _MAX_TAKEN = 16  # The oldest go first. By then they have been replaced, or their people have left.
 
 
-class RestingFaces:
+class RestingFaceStore:
     """`in_force` has those of --neutral, whose camera is "", and then those of calibrate requests."""
 
     def __init__(self) -> None:

@@ -11,9 +11,9 @@ from mcap.opcode import Opcode
 from mcap.records import Metadata
 
 from edge.errors import EdgeError
-from edge.recording.container import MAGIC
-from edge.recording.contents import Contents, list_contents, records
 from edge.recording.header import METADATA_NAME, Header
+from edge.recording.mcap_files.container import MAGIC
+from edge.recording.mcap_files.contents import Contents, list_contents, records
 from edge.support.regular_files import open_regular
 
 _NUMBER = r"\.([2-9]|[1-9][0-9]{1,8})"

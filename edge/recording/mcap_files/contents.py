@@ -15,7 +15,7 @@ from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Metadata, Statistics
 
-from edge.recording.container import MAGIC, NEXT_PART
+from edge.recording.mcap_files.container import MAGIC, NEXT_PART
 
 MAX_RECORD_BYTES = 2**28
 

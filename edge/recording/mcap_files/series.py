@@ -9,9 +9,9 @@ from mcap.opcode import Opcode
 
 from edge.errors import EdgeError
 from edge.recording import topics
-from edge.recording.container import MESSAGE, PREFIX
-from edge.recording.contents import MAX_RECORD_BYTES
-from edge.recording.parts import Part
+from edge.recording.mcap_files.container import MESSAGE, PREFIX
+from edge.recording.mcap_files.contents import MAX_RECORD_BYTES
+from edge.recording.mcap_files.parts import Part
 
 _INDEX_ENTRY = np.dtype([("time", "<i8"), ("offset", "<i8")])
 

@@ -1,0 +1,1 @@
+"""The bytes of a recording: its MCAP records, its parts and their indexes."""
