@@ -13,6 +13,8 @@ from edge.simulation.devices.device import TOO_LATE, Device, Loop
 FACTORY_MENU = b"\r\n\r\n\r9DOF IMU Firmware v23 \r\n\r[4]Raw Output\r\n\r[Ctrl+z]Toggle Autorun\r\n\r"
 _CTRL_Z = b"\x1a"
 _LIES_STILL = 2.0  # seconds
+# A driver empties the port just after opening it, so what came sooner than this would be lost.
+_BOOTS_IN = 0.5  # seconds
 
 
 class TerminalImu(Device):
@@ -61,6 +63,7 @@ class RestartingImu(TerminalImu):
         self.autorun, self.eeprom_writes = not menu, 0
         self._still, self._menu = cycle(still), menu
         self._started: float | None = None
+        self._greeted = False
         super().__init__(path, loop)
 
     def _send(self, content: bytes, at: float) -> bool:
@@ -68,8 +71,10 @@ class RestartingImu(TerminalImu):
             self._started = None
             return False
         if self._started is None:
-            self._started, self._booted = time.monotonic(), False
-            return self._write(self._menu)
+            self._started, self._booted, self._greeted = time.monotonic(), False, False
+        if not self._greeted:
+            self._greeted = time.monotonic() - self._started > _BOOTS_IN
+            return self._greeted and self._write(self._menu)
         if self._menu:
             self._answer()
         self._booted |= time.monotonic() - self._started > _LIES_STILL and self._is_at_rest(at)
