@@ -23,6 +23,12 @@ ROOT = Path(__file__).parent.parent
 EDGE = [sys.executable, "-m", "edge"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state(tmp_path_factory):
+    """Commands look for a running rig there. They must not find the user's, or another test process's."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The real faces, which are not part of the repository."""

@@ -91,9 +91,13 @@ def test_only_a_listed_client_receives_anything(tmp_path, edge_command):
             with pytest.raises(EdgeError, match="No answer"):
                 edge.mark("x", sockets.marks_on, keys=key, timeout=0.2)
         assert not sockets.public_control.poll(0)
-        with suppress(EdgeError):
-            edge.mark("x", sockets.marks_on, keys=listed, timeout=1.5)
-        assert sockets.public_control.poll(60_000)
+
+        def arrives():
+            with suppress(EdgeError):  # Nobody answers here.
+                edge.mark("x", sockets.marks_on, keys=listed, timeout=0.5)
+            return sockets.public_control.poll(100)
+
+        assert until(arrives)
 
 
 def test_keys_are_never_overwritten_and_a_name_is_no_path(tmp_path):
