@@ -63,9 +63,13 @@ class LiveRig:
                 on_row(body)
 
     def processes(self):
-        """The supervisor and its children, by name."""
-        children = {child.cmdline()[-1]: child for child in self.process.children()}
-        return {"supervisor": self.process, **children}
+        """Every process that is running, by name."""
+        found = {"supervisor": self.process}
+        for child in self.process.children():
+            if child.cmdline()[-1:] == ["edge.live.fork_server"]:
+                found["fork server"] = child
+        pids = {name: process["pid"] for name, process in self.health["processes"].items()}
+        return found | {name: psutil.Process(pid) for name, pid in pids.items() if pid}
 
     def stop(self):
         self.process.terminate()

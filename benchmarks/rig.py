@@ -7,6 +7,7 @@ the subscriber's are not counted. The recording takes about 1 GB of the temporar
 """
 
 import argparse
+import re
 import resource
 import sys
 import tempfile
@@ -48,8 +49,9 @@ def megabytes_alone(processes):
     """About the summed PSS if no other program, such as this one, had mapped the same libraries."""
     own, files = 0, Counter()
     for process in processes:
+        rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+        own += 1024 * int(re.search(r"Pss_Anon: +(\d+)", rollup)[1])
         for mapping in process.memory_maps():
-            own += mapping.anonymous
             files[mapping.path] = max(files[mapping.path], mapping.rss - mapping.anonymous)
     return (own + files.total()) / 1e6
 

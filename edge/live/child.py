@@ -31,24 +31,28 @@ def _die_with_supervisor(node: Node) -> None:
     os._exit(1)
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: Exception, name: str) -> str:
     if isinstance(error, EdgeError | OSError):
         return explain(error) if isinstance(error, OSError) else str(error)
     import traceback
 
     place = traceback.extract_tb(error.__traceback__)[-1]
     where = f"{Path(place.filename).name}, line {place.lineno}"
-    return f"The {sys.argv[1]} process failed with {type(error).__name__}: {error} ({where})."
+    return f"The {name} process failed with {type(error).__name__}: {error} ({where})."
 
 
-def main() -> None:
-    gc.disable()  # until Node.start: it only slows the imports, and so every restart
-    # The supervisor stops us in order. A handler, because a camera's command would inherit SIG_IGN.
+def ignore_stop_signals() -> None:
+    """The supervisor stops us in order. A handler, because a camera's command would inherit SIG_IGN."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
+
+
+def run(name: str) -> int:
+    """Gives the exit code."""
+    gc.disable()  # until Node.start: it only slows the imports, and so every restart
+    ignore_stop_signals()
     last_words = os.dup(1)
     os.dup2(2, 1)
-    code = 0
     try:
         launch = pickle.loads(bytes.fromhex(sys.stdin.readline()))  # Only our parent writes to this pipe.
         node = Node(launch)
@@ -57,10 +61,10 @@ def main() -> None:
         node.close()
         zmq.Context.instance().destroy(0)
     except Exception as error:
-        os.write(last_words, _describe(error).encode(errors="replace")[:MAX_LAST_WORDS])
-        code = 2 if isinstance(error, UsageError) else 1
-    os._exit(code)  # Libraries' threads and exit handlers must not hold up the end.
+        os.write(last_words, _describe(error, name).encode(errors="replace")[:MAX_LAST_WORDS])
+        return 2 if isinstance(error, UsageError) else 1
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    os._exit(run(sys.argv[1]))  # Libraries' threads and exit handlers must not hold up the end.

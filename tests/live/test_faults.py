@@ -309,13 +309,22 @@ def test_a_second_run_cannot_take_the_address_of_the_first(run, bench, edge_comm
     assert "--publish" in done.stderr
 
 
+def test_the_run_outlives_its_fork_server_and_can_still_replace_a_process(run):
+    (server,) = psutil.Process(run.process.pid).children()
+    server.suspend()
+    _await_restart(run, "imu", _strike(run, "imu", signal.SIGKILL))
+    assert is_gone(server.pid)
+    assert run.fresh_row("fixed", lambda row: row["imu_yaw"] is not None)
+
+
 def test_a_killed_supervisor_leaves_its_rows_and_a_finished_recording_and_no_child(run, folder):
     request(run.info.control, "record", path="last.mcap")
     markers = [_mark(run, "last")]
-    children = psutil.Process(run.process.pid).children(recursive=True)
-    assert len(children) == 8
-    children[0].suspend()
-    until(lambda: all(psutil.Process(t.id).status() == psutil.STATUS_STOPPED for t in children[0].threads()))
+    children = [psutil.Process(process["pid"]) for process in run.next("health")["processes"].values()]
+    children += psutil.Process(run.process.pid).children()
+    assert len(children) == 9
+    (imu := psutil.Process(run.health_of("imu")["pid"])).suspend()
+    until(lambda: all(psutil.Process(t.id).status() == psutil.STATUS_STOPPED for t in imu.threads()))
     run.end(signal.SIGKILL, -signal.SIGKILL)
     until(lambda: all(is_gone(child.pid) for child in children))
     assert not Path(run.info.control.removeprefix("ipc://")).parent.exists()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from edge.errors import EdgeError, UsageError
 from edge.live.plan import SUPERVISOR, Plan, processes
+from edge.live.supervisor.starter import Starter
 from edge.live.supervisor.watchdog import Child
 from edge.messages import Origin
 from edge.transport.links import Publisher
@@ -20,10 +21,11 @@ class ProcessGroup:
         self.children: dict[str, Child] = {}
         self.failure: EdgeError | None = None
         self._plan, self._outbox, self._say = plan, outbox, say
+        self._starter = Starter(plan)
 
     def launch(self) -> None:
         for name, process in processes(self._plan).items():
-            self.children[name] = Child(self._plan, process)
+            self.children[name] = Child(self._plan, process, self._starter)
 
     def ready[R: Ready](self, kind: type[R]) -> R | None:
         """What a process told us of that kind while it waited to begin."""
@@ -71,6 +73,7 @@ class ProcessGroup:
 
     def watch(self, state: str) -> None:
         """A failure is survived only while the run is under way."""
+        self._starter.watch()
         for child in self.children.values():
             if child.has_just_failed():
                 assert child.fault
@@ -100,3 +103,4 @@ class ProcessGroup:
     def dismiss(self) -> None:
         for child in self.children.values():
             child.dismiss()
+        self._starter.close()

@@ -2,16 +2,13 @@
 
 import os
 import pickle
-import signal
-import subprocess
-import sys
 import time
 from contextlib import suppress
 
 import psutil
 
-from edge.live import allocator
 from edge.live.plan import Launch, Plan, Process
+from edge.live.supervisor.starter import Starter, has_died, kill
 from edge.transport.states import Ready, State
 from edge.transport.topics import Status
 
@@ -21,43 +18,33 @@ _IDLE = 0.4  # An overdue process that is not computing either for this long is 
 _BUSY = 60.0  # One that is computing, or waiting for the disk, gets this long.
 _ABSENT = 1.0  # If we ourselves were held up this long, its heartbeats may still be waiting for us.
 _SET_UP = 900.0  # A first start downloads the networks and compiles.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
 
 class Child:
     """`fault` says why it last failed, until its replacement runs. Once `ended`, it sends no more."""
 
-    def __init__(self, plan: Plan, process: Process) -> None:
+    def __init__(self, plan: Plan, process: Process, starter: Starter) -> None:
         self.process = process
         self.ready: Ready | None = None
         self.saved: State | None = None
         self.restarts = self._failures = self._earlier_drops = 0
         self.fault: str | None = None
         self.ended = False
-        self._plan = plan
+        self._plan, self._starter = plan, starter
         self._spawn()
 
     def _spawn(self) -> None:
         name = self.process.name
-        environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"}
-        # A group of its own keeps Ctrl-C from it, and lets us kill it with whatever it has started.
-        self._popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", "edge.live.child", name],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment | _ONE_THREAD | allocator.ENVIRONMENT,
-            process_group=0 if os.name == "posix" else None,
-        )
+        self._program = self._starter.start(self.process)
         self.status: Status | None = None
         self.code: int | None = None
         self._heard = self._active = self._looked = time.monotonic()
         self._began: float | None = None
         self.admitted = self._stuck = False
-        assert self._popen.stdin
+        assert self._program.stdin
         launch = pickle.dumps(Launch(self._plan, name, self.restarts, self.saved))
         with suppress(BrokenPipeError):  # Its death is reported like any other.
-            self._popen.stdin.write(launch.hex().encode() + b"\n")
+            self._program.stdin.write(launch.hex().encode() + b"\n")
 
     @property
     def state(self) -> str:
@@ -90,7 +77,7 @@ class Child:
         return self.restarts if self.admitted and self.code is None else None
 
     def hear(self, status: Status) -> None:
-        if status.pid != self._popen.pid and self.restarts and os.name == "posix":
+        if status.pid != self._program.pid and self.restarts and os.name == "posix":
             return  # From the process that this one replaced.
         self.status, self._heard = status, time.monotonic()
         self.ready, self.saved = status.ready or self.ready, status.saved
@@ -101,11 +88,11 @@ class Child:
         """Look at the process. A stuck one is killed, and has failed once it is gone."""
         if self.code is not None:
             return False
-        self.code, now = self._popen.poll(), time.monotonic()
+        self.code, now = self._program.poll(), time.monotonic()
         if self.code is None:
             if self._is_stuck(now):
                 self._stuck = True
-                self.kill()
+                kill(self._program)
             return False
         last_words = self._reap()
         if self.code == 0 or self.ended:
@@ -130,31 +117,31 @@ class Child:
         silence, status = now - self._heard, self.status
         overdue = status is not None and silence > status.patience
         if overdue or status is None:
-            doing = psutil.Process(self._popen.pid).status()
+            doing = _doing(self._program.pid)
             if doing == psutil.STATUS_STOPPED or (overdue and doing == psutil.STATUS_SLEEPING):
                 return now - self._active > _IDLE
         self._active = now
         return silence > (_BUSY if status else _SET_UP)
 
-    def kill(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                self._popen.kill()
-            else:
-                os.killpg(self._popen.pid, signal.SIGKILL)
-
     def dismiss(self) -> None:
         """End it now, whatever it is doing."""
         self.ended = True
         if self.code is None:
-            self.kill()
-            with suppress(subprocess.TimeoutExpired):  # A driver can hold a process past SIGKILL.
-                self._popen.wait(2)
+            kill(self._program)
+            if has_died(self._program):
                 self._reap()
             self.code = -1
 
     def _reap(self) -> str:
-        self.kill()  # A camera's command may still hold the device.
-        assert self._popen.stdin and self._popen.stdout
-        with self._popen.stdin, self._popen.stdout:
-            return self._popen.stdout.read().decode(errors="replace")
+        kill(self._program)  # A camera's command may still hold the device.
+        assert self._program.stdin and self._program.stdout
+        with self._program.stdin, self._program.stdout:
+            # A process that was withdrawn before it was forked has said nothing, and its pipe stays open.
+            return self._program.stdout.read().decode(errors="replace") if self._program.pid else ""
+
+
+def _doing(pid: int) -> str | None:
+    """None for a forked process that does not exist yet, or has just ended."""
+    with suppress(psutil.NoSuchProcess):
+        return str(psutil.Process(pid).status()) if pid else None
+    return None

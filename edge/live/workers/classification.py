@@ -5,6 +5,7 @@ from typing import Any
 
 from edge.live.node import Node
 from edge.live.plan import SUPERVISOR
+from edge.live.warm_up import stages_for
 from edge.messages import Calibrated, Control, ImuSample, Scene, Stamp
 from edge.model import weights
 from edge.pipeline import Stages
@@ -15,7 +16,7 @@ from edge.transport.topics import IdentityResult, RestingFace, Result
 
 
 def main(node: Node) -> None:
-    plan, stages = node.plan, Stages(node.plan.settings)
+    plan, stages = node.plan, stages_for(node.plan.settings)
     stages.classification(Layout(plan.settings))  # A wrong --neutral fails before the run begins.
     node.listen(Scene, ImuSample, Control, IdentityResult, Stamp, Calibrated)
     node.listen(RestingFace, key=node.process.name)

@@ -5,14 +5,13 @@ import numpy as np
 from edge.face.shape import load_shape
 from edge.features.stage import FeatureExtractor
 from edge.live.node import Node
+from edge.live.warm_up import WARM_UP_FRAMES, stages_for
 from edge.messages import VIEW_SIZE, Crop, Scene, View
 from edge.pipeline import Stages
 
-_WARM_UP_FRAMES = 4
-
 
 def main(node: Node) -> None:
-    stages = Stages(node.plan.settings)
+    stages = stages_for(node.plan.settings)
     _warm_up(stages)
     features = stages.features()
     node.listen(Scene)
@@ -24,12 +23,11 @@ def main(node: Node) -> None:
 
 
 def _warm_up(stages: Stages) -> None:
-    """Compiled code loads when it is first called, which would cost the first face its frames."""
     shape, recipe = load_shape(), stages.model.recipe
     image = np.random.default_rng(0).integers(0, 256, (VIEW_SIZE, VIEW_SIZE), np.uint8)
     places = shape.template.astype(np.float32)
     view = View(image, places, np.ones(image.shape, bool))
     crop = Crop(image, np.column_stack([places, shape.mean[:, 2] / 2]).astype(np.float32))
     extractor = FeatureExtractor(recipe.features, recipe.window)
-    for number in range(_WARM_UP_FRAMES):
+    for number in range(WARM_UP_FRAMES):
         extractor.describe(view, crop, number / 30)

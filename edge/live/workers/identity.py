@@ -6,8 +6,8 @@ from pathlib import Path
 from edge.errors import EdgeError
 from edge.identity.stage import IdentityStage
 from edge.live.node import Node
+from edge.live.warm_up import stages_for
 from edge.messages import Identified, Scene
-from edge.pipeline import Stages
 from edge.support.per_face import PerFace
 from edge.transport.topics import IdentityResult
 
@@ -24,7 +24,7 @@ def main(node: Node) -> None:
     settings, live = node.plan.settings, node.flow.real_time
     folder = Path(settings.gallery or "")
     changed = _last_change(folder)
-    stage, told = Stages(settings).identity(), PerFace(_Told)
+    stage, told = stages_for(settings).identity(), PerFace(_Told)
     node.listen(Scene)
     node.start()
     for batch in node.batches():
