@@ -26,17 +26,19 @@ NOT_RUN = {
     "git clone": "needs the network",
     "cmake ": "builds what `git clone` fetches",
     "make demo": "needs a package index, and then runs the `edge demo` of docs/running.md",
+    "make install": "needs a package index",
+    ". .venv/bin/activate": "only changes the reader's shell",
     "make test": "is this suite",
     'import { readFileSync } from "node:fs"': "needs two packages from npm",
 }
 # These tests take the page's own text, and check more of the result than a reader would.
 RUN_ELSEWHERE = {
-    "import msgpack": "test_run_file.py",
-    "import dataclasses": "test_study_commands.py",
-    "edge evaluate takes --out report": "test_study_commands.py",
-    "edge evaluate takes --out compared": "test_study_commands.py",
-    "edge evaluate ../shared/data/ravdess --task identity": "test_identity.py",
-    "edge run session.mp4 --gallery": "test_identity.py",
+    "import msgpack": "live/test_file.py",
+    "import dataclasses": "study/test_commands.py",
+    "edge evaluate takes --out report": "study/test_commands.py",
+    "edge evaluate takes --out compared": "study/test_commands.py",
+    "edge evaluate ../shared/data/ravdess --task identity": "identity/test_identity.py",
+    "edge run session.mp4 --gallery": "identity/test_identity.py",
 }
 
 
