@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from edge.face.render import rasterize
+from edge.face.render import NOTHING, cover
 from edge.face.shape import load_shape
 from edge.messages import VIEW_SIZE, Array, Crop, View
 
@@ -24,18 +24,15 @@ _GLOBAL_CONTRAST = 0.2  # keeps the noise of smooth skin from counting as much a
 
 @cache
 def _mean_face() -> tuple[Array, Array]:
-    """For each pixel of the mean face, the three landmarks around it and their weights."""
+    """For each pixel of the mean face, the three landmarks around it and the weights of the last two."""
     shape = load_shape()
     places = np.column_stack([shape.template, shape.mean[:, 2]]).astype(np.float32)
-    corners = shape.triangles.ravel()
-    apart = np.arange(len(corners), dtype=np.int32).reshape(-1, 3)
-    values = np.hstack([shape.triangles.repeat(3, 0), np.eye(3)[apart.ravel() % 3]], dtype=np.float32)
-    drawn, depth = rasterize(places[corners], apart, values, VIEW_SIZE, VIEW_SIZE)
+    shown, weights, _ = cover(places, shape.triangles, VIEW_SIZE, VIEW_SIZE)
     # Pixels outside the face repeat the nearest inside, so that its outline makes no edge.
-    outside = np.isinf(depth).astype(np.uint8)
+    outside = (shown == NOTHING).astype(np.uint8)
     _, nearest = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    drawn = drawn[outside == 0][nearest - 1]
-    return drawn[..., :3].round().astype(np.uint16), drawn[..., 3:].copy()
+    shown, weights = (each[outside == 0][nearest - 1] for each in (shown, weights))
+    return shape.triangles[shown].astype(np.uint16), weights
 
 
 @cache
@@ -52,27 +49,63 @@ def _sources(points: Array, corners: Array, weights: Array) -> Array:
     for y in range(VIEW_SIZE):
         for x in range(VIEW_SIZE):
             a, b, c = corners[y, x, 0], corners[y, x, 1], corners[y, x, 2]
-            of_a, of_b, of_c = weights[y, x, 0], weights[y, x, 1], weights[y, x, 2]
+            of_b, of_c = weights[y, x, 0], weights[y, x, 1]
+            of_a = np.float32(1) - of_b - of_c
             sources[0, y, x] = of_a * points[a, 0] + of_b * points[b, 0] + of_c * points[c, 0]
             sources[1, y, x] = of_a * points[a, 1] + of_b * points[b, 1] + of_c * points[c, 1]
     return sources
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _count(strength: Array, angle: Array) -> Array:
-    counts = np.zeros((_BLOCKS, _BLOCKS, _DIRECTIONS + 2), np.float32)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _slopes(face: Array, light: Array) -> Array:
+    """Across and down, with the `light` divided out. Each is 0 on the two borders that it would cross."""
+    slopes = np.zeros((2, VIEW_SIZE, VIEW_SIZE), np.float32)
     for y in range(VIEW_SIZE):
         for x in range(VIEW_SIZE):
-            direction = angle[y, x] * np.float32(_DIRECTIONS / (2 * math.pi))
-            lower = np.uint32(direction)
-            passed_on = strength[y, x] * (direction - np.float32(lower))
-            counts[y // _BLOCK, x // _BLOCK, lower] += strength[y, x] - passed_on
-            counts[y // _BLOCK, x // _BLOCK, lower + 1] += passed_on
+            face[y, x] *= np.float32(100) / (light[y, x] + np.float32(_BLACK))
+    for y in range(VIEW_SIZE):
+        for x in range(VIEW_SIZE - 2):
+            slopes[0, y, x + 1] = face[y, x + 2] - face[y, x]
+    for y in range(VIEW_SIZE - 2):
+        for x in range(VIEW_SIZE):
+            slopes[1, y + 1, x] = face[y + 2, x] - face[y, x]
+    return slopes
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _count(strength: Array, angle: Array) -> Array:
+    """The strength of each direction in each block, and two zeros."""
+    counts = np.zeros((_BLOCKS, _BLOCKS, _DIRECTIONS + 2), np.float32)
+    for y in range(VIEW_SIZE):
+        # Neighbours often add to the same count, and would have to wait for each other.
+        for inside in range(_BLOCK):
+            for block in range(_BLOCKS):
+                x = _BLOCK * block + inside
+                direction = angle[y, x] * np.float32(_DIRECTIONS / (2 * math.pi))
+                lower = np.uint32(direction)
+                passed_on = strength[y, x] * (direction - np.float32(lower))
+                counts[y // _BLOCK, block, lower] += strength[y, x] - passed_on
+                counts[y // _BLOCK, block, lower + np.uint32(1)] += passed_on
     for row in range(_BLOCKS):
         for column in range(_BLOCKS):
             for wrapped in range(2):
                 counts[row, column, wrapped] += counts[row, column, _DIRECTIONS + wrapped]
+                counts[row, column, _DIRECTIONS + wrapped] = 0
     return counts
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _both_halves(cells: Array, contrast: Array) -> Array:
+    both = np.zeros((_CELLS, _CELLS // 2, _DIRECTIONS), np.float32)
+    floor = np.float32(_GLOBAL_CONTRAST * contrast.mean() + 1e-3)
+    for row in range(_CELLS):
+        for left in range(_CELLS // 2):
+            right = _CELLS - 1 - left
+            for direction in range(_DIRECTIONS):
+                own = cells[row, left, direction] / (contrast[row, left] + floor)
+                twin = cells[row, right, _MIRRORED[direction]] / (contrast[row, right] + floor)
+                both[row, left, direction] = math.sqrt(own) + math.sqrt(twin)
+    return both.ravel()
 
 
 class Hog:
@@ -83,15 +116,10 @@ class Hog:
         image = view.image.astype(np.float32)
         face = cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         light = cv2.blur(cv2.blur(face, _LIGHT_SPREAD), _LIGHT_SPREAD)
-        face = cv2.divide(cv2.GaussianBlur(face, (3, 3), 0.7), light + _BLACK, scale=100)
-        slopes = cv2.Sobel(face, -1, 1, 0, ksize=1), cv2.Sobel(face, -1, 0, 1, ksize=1)
-        counts = _count(*cv2.cartToPolar(*slopes))
-        rows = (_sharing() @ counts.reshape(_BLOCKS, -1)).reshape(_CELLS, _BLOCKS, -1)
-        cells = (_sharing() @ rows)[..., :_DIRECTIONS]
-        contrast = cv2.blur(cells.sum(2), (3, 3))
-        roots = np.sqrt(cells / (contrast + _GLOBAL_CONTRAST * contrast.mean() + 1e-3)[..., None])
-        both: Array = roots[:, : _CELLS // 2] + roots[:, : _CELLS // 2 - 1 : -1].take(_MIRRORED, 2)
-        return both.ravel()
+        across, down = _slopes(cv2.GaussianBlur(face, (3, 3), 0.7), light)
+        counts = _count(*cv2.cartToPolar(across, down))
+        cells = _sharing() @ (_sharing() @ counts.reshape(_BLOCKS, -1)).reshape(_CELLS, _BLOCKS, -1)
+        return _both_halves(cells, cv2.blur(cells.sum(2), (3, 3)))
 
     def finish(self, pooled: Array) -> Array:
         return pooled

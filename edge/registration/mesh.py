@@ -6,13 +6,14 @@ face's earlier frames while the expression is still the same, and otherwise from
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numba import njit
 
 from edge.face.alignment import FittedHead
-from edge.face.render import rasterize
+from edge.face.render import NOTHING, cover
 from edge.face.shape import load_shape
 from edge.face.steady import SteadyHead
 from edge.messages import VIEW_SIZE, Array, Crop, View
@@ -47,8 +48,7 @@ def _visibility(
     visible = np.ones(len(points), np.float32)
     for at in range(len(points)):
         if front_area[at] > 1:
-            share = seen_area[at] / (front_area[at] * scale * scale)
-            visible[at] = min(max((share - _HIDDEN_BELOW) / (_CLEAR_ABOVE - _HIDDEN_BELOW), 0), 1)
+            visible[at] = _ramp(seen_area[at] / (front_area[at] * scale * scale), _CLEAR_ABOVE, _HIDDEN_BELOW)
         if not (-1 <= points[at, 0] <= width and -1 <= points[at, 1] <= height):
             visible[at] = 0
     return visible
@@ -61,66 +61,105 @@ def _area(points: Array, a: int, b: int, c: int) -> float:
     return across - down
 
 
-def _uncovered(points: Array, triangles: Array, scale: float) -> Array:
-    """From 0 to 1, how far each point is from lying behind another part of the face."""
-    low = points.min(0)
-    zoom = np.float32((_DEPTH_MAP - 1) / (points.max(0) - low)[:2].max())
-    placed = (points - low) * zoom
-    _, nearest = rasterize(placed, triangles, np.empty((len(points), 0), np.float32), _DEPTH_MAP, _DEPTH_MAP)
-    # The farthest of the four pixels around a point, so that a steep cheek does not cover itself.
-    nearest = cv2.dilate(nearest, np.ones((2, 2), np.uint8), anchor=(0, 0))
-    behind = placed[:, 2] - nearest[placed[:, 1].astype(int), placed[:, 0].astype(int)]
-    uncovered: Array = np.clip(2 - behind / np.float32(zoom * scale * _BEHIND_MM), 0, 1)
-    return uncovered
+@njit(cache=True, nogil=True, inline="always")
+def _ramp(value: float, full: float, none: float) -> float:
+    return min(max((none - value) / (none - full), 0.0), 1.0)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _paint(pixels: Array, drawn: Array, depth: Array) -> tuple[Array, Array, Array, float]:
+def _on_depth_map(points: Array) -> Array:
+    left = right = points[0, 0]
+    top = bottom = points[0, 1]
+    for at in range(len(points)):
+        left, right = min(left, points[at, 0]), max(right, points[at, 0])
+        top, bottom = min(top, points[at, 1]), max(bottom, points[at, 1])
+    zoom, placed = np.float32((_DEPTH_MAP - 1) / max(right - left, bottom - top)), points.copy()
+    for at in range(len(points)):
+        placed[at, 0], placed[at, 1] = (points[at, 0] - left) * zoom, (points[at, 1] - top) * zoom
+    return placed
+
+
+@njit(cache=True, nogil=True)
+def _hide_far_side(visible: Array, placed: Array, depth: Array, mean: Array, turn: float, scale: float) -> None:
+    """Lower `visible` behind another part of the face, and where a turn makes the landmarks guesses."""
+    guessed = _ramp(abs(turn), _FAR_HALF_LOST, _FAR_HALF_CLEAR)
+    for at in range(len(placed)):
+        x, y = int(placed[at, 0]), int(placed[at, 1])
+        beside, below = min(x + 1, _DEPTH_MAP - 1), min(y + 1, _DEPTH_MAP - 1)
+        # The farthest of the four pixels around a point, so that a steep cheek does not cover itself.
+        surface = max(depth[y, x], depth[y, beside], depth[below, x], depth[below, beside])
+        visible[at] *= _ramp((placed[at, 2] - surface) / scale, _BEHIND_MM, 2 * _BEHIND_MM)
+        visible[at] *= 1 - guessed * _ramp(mean[at, 0] * math.copysign(1, turn), _MIDDLE_MM, 0)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _paint(
+    pixels: Array, points: Array, visible: Array, triangles: Array, shown: Array, weights: Array
+) -> tuple[Array, Array, Array, float]:
     """The picture, how much of each pixel to fill in, what was seen, and the share of the face to fill."""
-    image, fill = np.zeros(depth.shape, np.float32), np.zeros(depth.shape, np.float32)
-    seen = np.zeros(depth.shape, np.bool_)
+    image, fill = np.empty(shown.shape, np.float32), np.zeros(shown.shape, np.float32)
+    seen, clear = np.empty(shown.shape, np.bool_), np.empty(VIEW_SIZE, np.float32)
     last_x, last_y = np.float32(pixels.shape[1] - 1.001), np.float32(pixels.shape[0] - 1.001)
-    total, count, filled = 0.0, 0, 0.0
+    corners, zero, one = triangles.view(np.uint32), np.float32(0), np.uint32(1)
+    total, count, filled = 0.0, 0, zero
     for y in range(VIEW_SIZE):
         for x in range(VIEW_SIZE):
-            if depth[y, x] < 1e30:
-                u, v = (
-                    min(max(drawn[y, x, 0], np.float32(0)), last_x),
-                    min(max(drawn[y, x, 1], np.float32(0)), last_y),
-                )
-                left, top = int(u), int(v)
+            clear[x] = 0
+            if shown[y, x] != NOTHING:
+                triangle = np.uint32(shown[y, x])
+                a, b, c = corners[triangle, 0], corners[triangle, 1], corners[triangle, 2]
+                of_b, of_c = weights[y, x, 0], weights[y, x, 1]
+                of_a = np.float32(1) - of_b - of_c
+                u = of_a * points[a, 0] + of_b * points[b, 0] + of_c * points[c, 0]
+                v = of_a * points[a, 1] + of_b * points[b, 1] + of_c * points[c, 1]
+                u, v = min(max(u, zero), last_x), min(max(v, zero), last_y)
+                left, top = np.uint32(u), np.uint32(v)
                 u, v = u - np.float32(left), v - np.float32(top)
-                upper, lower = np.float32(pixels[top, left]), np.float32(pixels[top + 1, left])
-                upper += u * (np.float32(pixels[top, left + 1]) - upper)
-                lower += u * (np.float32(pixels[top + 1, left + 1]) - lower)
+                upper, lower = np.float32(pixels[top, left]), np.float32(pixels[top + one, left])
+                upper += u * (np.float32(pixels[top, left + one]) - upper)
+                lower += u * (np.float32(pixels[top + one, left + one]) - lower)
                 image[y, x] = upper + v * (lower - upper)
-                # Only as far as the other half is seen better.
-                own, twin = drawn[y, x, 2], drawn[y, VIEW_SIZE - 1 - x, 2]
-                if twin > own + np.float32(0.01):
-                    fill[y, x] = (twin - own) / twin
-                    filled += fill[y, x]
-                seen[y, x] = own >= 0.5
+                clear[x] = of_a * visible[a] + of_b * visible[b] + of_c * visible[c]
                 total, count = total + image[y, x], count + 1
+        for x in range(VIEW_SIZE):
+            # Only as far as the other half is seen better.
+            own, twin = clear[x], clear[VIEW_SIZE - 1 - x]
+            if twin > own + np.float32(0.01) and shown[y, x] != NOTHING:
+                fill[y, x] = (twin - own) / twin
+                filled += fill[y, x]
+            seen[y, x] = own >= 0.5
     background = np.float32(total / max(count, 1))
     for y in range(VIEW_SIZE):
         for x in range(VIEW_SIZE):
-            if not depth[y, x] < 1e30:
-                image[y, x] = background
+            image[y, x] = background if shown[y, x] == NOTHING else image[y, x]
     return image, fill, seen, filled / max(count, 1)
 
 
-def _ramp(value: Array | float, full: float, none: float) -> Array:
-    weight: Array = np.clip((none - value) / (none - full), 0, 1)
-    return weight
+@njit(cache=True, nogil=True, fastmath=True)
+def _recalled(mirrored: Array, old: Array, lighting: Array, unlike: Array, gain: float, trust: float) -> Array:
+    recalled = np.empty_like(mirrored)
+    for y in range(VIEW_SIZE):
+        for x in range(VIEW_SIZE):
+            share = trust * _ramp(gain * unlike[y, x], _SAME_LOOK, _OTHER_LOOK)
+            recalled[y, x] = mirrored[y, x] + share * (old[y, x] + lighting[y, x] - mirrored[y, x])
+    return recalled
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class _Memory:
     """The last view in which both halves of the face were seen."""
 
     image: Array
     places: Array
     time: float
+
+    @cached_property
+    def mirrored(self) -> Array:
+        return cv2.flip(self.image, 1)
+
+    @cached_property
+    def contrast(self) -> float:
+        return max(float(cv2.meanStdDev(self.image)[1].item()), 1.0)
 
 
 class UnsteadyMesh:
@@ -137,22 +176,20 @@ class UnsteadyMesh:
     def draw(self, head: FittedHead, points: Array, time: float) -> View:
         """`points` are where the head's shape lies in its crop."""
         shape, rigid, frontal = load_shape(), head.pose, head.frontal.copy()
-        values = points.copy()
-        values[:, 2] = _visibility(points, frontal, shape.triangles, rigid.scale, *head.pixels.shape)
-        turn = float(rigid.rotation[2, 0])
-        if abs(turn) > _COVERS_FROM:
-            far_half = np.clip(shape.mean[:, 0] * (math.copysign(1, turn) / _MIDDLE_MM), 0, 1)
-            values[:, 2] *= _uncovered(points, shape.triangles, rigid.scale)
-            values[:, 2] *= 1 - far_half * _ramp(abs(turn), _FAR_HALF_LOST, _FAR_HALF_CLEAR)
-        places = head.places
-        frontal[:, :2] = places
-        drawn, depth = rasterize(frontal, shape.triangles, values, VIEW_SIZE, VIEW_SIZE)
-        image, fill, seen, filled = _paint(np.array(head.pixels), drawn, depth)
-        hidden = cv2.flip(image, 1)
-        if filled > _ALL_SEEN and self._memory and 0 <= time - self._memory.time < _REMEMBER_FOR:
-            hidden = self._recall(self._memory, hidden, places, time)
-        fill = cv2.blur(fill, (3, 3))
-        image = cv2.blendLinear(image, hidden, 1 - fill, fill)
+        visible = _visibility(points, frontal, shape.triangles, rigid.scale, *head.pixels.shape)
+        if abs(turn := float(rigid.rotation[2, 0])) > _COVERS_FROM:
+            placed = _on_depth_map(points)
+            depth = cover(placed, shape.triangles, _DEPTH_MAP, _DEPTH_MAP)[2]
+            _hide_far_side(visible, placed, depth, shape.mean, turn, rigid.scale)
+        frontal[:, :2] = places = head.places
+        shown, weights, _ = cover(frontal, shape.triangles, VIEW_SIZE, VIEW_SIZE)
+        image, fill, seen, filled = _paint(np.array(head.pixels), points, visible, shape.triangles, shown, weights)
+        if filled:
+            hidden = cv2.flip(image, 1)
+            if filled > _ALL_SEEN and self._memory and 0 <= time - self._memory.time < _REMEMBER_FOR:
+                hidden = self._recall(self._memory, hidden, places, time)
+            fill = cv2.blur(fill, (3, 3))
+            image = cv2.blendLinear(image, hidden, 1 - fill, fill)
         if filled <= _ALL_SEEN and self._remembers:
             self._memory = _Memory(image, places, time)
         return View(cv2.convertScaleAbs(image), places, seen)
@@ -160,18 +197,16 @@ class UnsteadyMesh:
     @staticmethod
     def _recall(memory: _Memory, mirrored: Array, places: Array, time: float) -> Array:
         """The old pixels of the hidden half wherever the visible half still looks as it did then."""
-        moved = (places - memory.places).take(_EXPRESSIVE, 0)
-        same_shape = _ramp(float(np.abs(moved[:, 1] - moved[:, 1].mean()).max()), _SAME_SHAPE, _OTHER_SHAPE)
-        fresh = _ramp(time - memory.time, _REMEMBER_FOR / 2, _REMEMBER_FOR)
-        if not same_shape * fresh:
+        moved = (places[_EXPRESSIVE, 1] - memory.places[_EXPRESSIVE, 1]).tolist()
+        middle = sum(moved) / len(moved)
+        trust = _ramp(max(abs(each - middle) for each in moved), _SAME_SHAPE, _OTHER_SHAPE)
+        trust *= _ramp(time - memory.time, _REMEMBER_FOR / 2, _REMEMBER_FOR)
+        if not trust:
             return mirrored
-        change = mirrored - cv2.flip(memory.image, 1)
+        change = mirrored - memory.mirrored
         lighting = cv2.blur(change, _NEIGHBOURHOOD)
-        contrast = max(float(cv2.meanStdDev(memory.image)[1].item()), 1.0)
-        unlike = cv2.blur(cv2.absdiff(change, lighting), _NEIGHBOURHOOD) * np.float32(math.sqrt(2) / contrast)
-        trust = _ramp(unlike, _SAME_LOOK, _OTHER_LOOK) * np.float32(same_shape * fresh)
-        recalled: Array = mirrored + trust * (memory.image + lighting - mirrored)
-        return recalled
+        unlike = cv2.blur(cv2.absdiff(change, lighting), _NEIGHBOURHOOD)
+        return _recalled(mirrored, memory.image, lighting, unlike, math.sqrt(2) / memory.contrast, trust)
 
 
 class Mesh(UnsteadyMesh):
