@@ -14,8 +14,14 @@ import av
 import cv2
 
 import edge
+from edge.capture.images import pixels_of
+from edge.messages import Frame
+from edge.simulation.head import build_head
+from edge.simulation.pictures import find_portrait
+from edge.simulation.take import FPS, SimulatedTake, Staging
 
 HERE = Path(__file__).parent
+HD = (1280, 720)
 EDGE = Path(sys.executable).with_name("edge")
 # As users run it: bytecode cached, and thread pools left to their defaults.
 ENVIRONMENT = {
@@ -23,16 +29,33 @@ ENVIRONMENT = {
 }
 
 
-def write_720p(source, path, count):
-    """The clip scaled to 720p H.264, played forwards and backwards until it has `count` frames."""
-    with av.open(source) as clip, av.open(path, "w") as out:
-        frames = [frame.reformat(1280, 720).to_ndarray() for frame in clip.decode(video=0)]
-        stream = out.add_stream("libx264", clip.streams.video[0].average_rate, {"preset": "veryfast"})
-        stream.codec_context.width, stream.codec_context.height = 1280, 720
-        for planes in itertools.islice(itertools.cycle(frames + frames[::-1]), count):
-            out.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+def write_video(path, frames, rate, count):
+    """720p H.264, with `frames` played forwards and backwards until it has `count`."""
+    planes = [frame.reformat(*HD, "yuv420p").to_ndarray() for frame in frames]
+    with av.open(path, "w") as out:
+        stream = out.add_stream("libx264", rate, {"preset": "veryfast"})
+        stream.codec_context.width, stream.codec_context.height = HD
+        for each in itertools.islice(itertools.cycle(planes + planes[::-1]), count):
+            out.mux(stream.encode(av.VideoFrame.from_ndarray(each, "yuv420p")))
         out.mux(stream.encode())
     return path
+
+
+def write_720p(source, path, count):
+    with av.open(source) as clip:
+        return write_video(path, clip.decode(video=0), clip.streams.video[0].average_rate, count)
+
+
+def write_restless(person, path, count):
+    """A simulated diagonal take in the fixed camera: the head swings out and back every 1.5 s, and smiles."""
+    rest, smile = (find_portrait(cv2.imread(person / f"{look}_front.jpg")) for look in ("neutral", "smiling"))
+    staging = Staging(HD)
+    head = build_head(rest, smile, staging.random(person.name))
+    messages = SimulatedTake(head, person.name, "happiness", "diagonal", staging).messages()
+    frames = [
+        pixels_of(each) for each in messages if isinstance(each, Frame) and each.stamp.camera == "fixed"
+    ]
+    return write_video(path, [av.VideoFrame.from_ndarray(each, "bgr24") for each in frames], FPS, count)
 
 
 def run(*command):
@@ -54,7 +77,7 @@ def side_by_side(rounds, **timers):
     return dict(zip(timers, map(statistics.median, zip(*times, strict=True)), strict=True))
 
 
-def frame(peer, video, rounds):
+def frame(title, peer, video, rounds):
     with av.open(video) as clip:
         frames = [(each.to_ndarray(format="bgr24"), each.time) for each in clip.decode(video=0)]
 
@@ -74,7 +97,7 @@ def frame(peer, video, rounds):
     os.sched_setaffinity(0, cores)
     each = {name: f"{1000 * seconds / len(frames):.2f} ms" for name, seconds in took.items()}
     print(
-        f"Frame: peer {each['peer']}; --faces 1 {each['one']}, "
+        f"Frame, {title}: peer {each['peer']}; --faces 1 {each['one']}, "
         f"{took['peer'] / took['one']:.2f} times its speed;"
     )
     print(f"       default {each['default']}, {took['peer'] / took['default']:.2f} times")
@@ -84,7 +107,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--peer-python", default=HERE.parent / ".peer/bin/python")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=["frame", "file", "start"])
     given = parser.parse_args()
     clip = given.data / "video/sad-then-happy.mp4"
@@ -95,7 +118,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         out = ("--out", Path(scratch, "rows.csv"), "--force")
         if given.only in (None, "frame"):
-            frame(peer, write_720p(clip, Path(scratch, "short.mp4"), 300), given.rounds)
+            frame(clip.stem, peer, write_720p(clip, Path(scratch, "short.mp4"), 300), given.rounds)
+            restless = write_restless(given.data / "london/003", Path(scratch, "restless.mp4"), 300)
+            frame("a simulated head that never rests", peer, restless, given.rounds)
         if given.only in (None, "file"):
             video = write_720p(clip, Path(scratch, "long.mp4"), 3000)
             took = side_by_side(

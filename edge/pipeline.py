@@ -37,7 +37,9 @@ class Stages:
         return TrackingStage(self.settings, first_id, face_encoder())
 
     def registration(self) -> RegistrationStage:
-        return RegistrationStage(self.model.recipe.registration)
+        recipe = self.model.recipe
+        # A window's features need every frame. Only the default's are known not to mind a spared one.
+        return RegistrationStage(recipe.registration, not recipe.window, actions.shares_features(recipe))
 
     def features(self) -> FeatureStage:
         from edge.features.stage import FeatureStage

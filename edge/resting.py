@@ -91,7 +91,7 @@ def read_calibrations(
     people: list[tuple[list[Array], CropSample]] = []
     for source, crops in _main_faces(path, settings, start, end):
         signature = _signature(crops)
-        if not allow_smile and actions.is_smiling(Rest(np.empty(0), _resting_actions(crops))):
+        if not allow_smile and actions.is_smiling(_resting_actions(crops)):
             raise EdgeError(
                 f"The face in {source} is smiling, so it cannot serve as a resting face. If that is how it "
                 "rests, save it with `edge calibrate --allow-smile`."

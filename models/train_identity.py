@@ -108,7 +108,7 @@ def fit_metric(people: list[Person], wild: tuple[Array, Array]) -> Metric:
     covariance += WILD * (wild[1] - np.outer(wild[0], mean) - np.outer(mean, wild[0]) + np.outer(mean, mean))
     variances, axes = np.linalg.eigh(covariance)
     whitening = axes / np.sqrt(1 + variances / (RIDGE * variances.mean())) @ axes.T
-    return Metric(mean, turned, whitening, 0, 0)
+    return Metric(mean, turned, whitening[np.tril_indices_from(whitening)], 0, 0)
 
 
 def trials(metric: Metric, people: list[Person], spoiled: bool = False) -> tuple[Array, Array, Array]:

@@ -34,7 +34,7 @@ class RestCapture:
             np.median(actions, axis=0) if actions else None,  # the median leaves out a blink
             self._faces[-1].signature,
         )
-        if is_smiling(rest) and not self._request.arguments.get("allow_smile"):
+        if is_smiling(rest.actions) and not self._request.arguments.get("allow_smile"):
             return Calibrated(asked, camera, self._id, (), "The face is smiling, not at rest.", True), None
         return Calibrated(
             asked, camera, self._id, tuple(face.crop for face in self._faces if face.crop)

@@ -11,9 +11,9 @@ import numpy as np
 from numba import njit
 
 from edge.face.points import RIGID
-from edge.face.pose import Rigid, fit_rigid
+from edge.face.pose import Rigid
 from edge.face.render import rasterize
-from edge.face.shape import load_shape
+from edge.face.shape import fit_face, load_shape
 from edge.messages import VIEW_SIZE, Array
 
 _GRID = 40  # samples across the face
@@ -43,8 +43,8 @@ class FittedHead:
     @classmethod
     def of(cls, pixels: Array, points: Array) -> FittedHead:
         """As the landmarks of this one frame have it."""
-        pose = fit_rigid(points, load_shape().mean)
-        return cls(pixels, pose, pose.undo(points), load_shape().frontal(points, pose))
+        shape = (pose := fit_face(points)).undo(points)
+        return cls(pixels, pose, shape, load_shape().unbiased(shape, pose))
 
     @cached_property
     def places(self) -> Array:

@@ -8,7 +8,7 @@ from edge.messages import Array
 NOTHING = -1
 _EDGE = np.float32(-1e-4)  # a pixel on a shared edge belongs to both triangles, never to neither
 _FAR = np.float32(1e30)
-_FAST = {"contract", "arcp", "reassoc", "nnan", "nsz"}
+_FAST = {"contract", "arcp", "reassoc", "nsz"}  # the rest of fastmath would rule out infinity
 
 
 def rasterize(points: Array, triangles: Array, values: Array, height: int, width: int) -> tuple[Array, Array]:
@@ -19,12 +19,12 @@ def rasterize(points: Array, triangles: Array, values: Array, height: int, width
     values and pass the result to `cv2.remap`.
     """
     shown, weights, depth = cover(points, triangles, height, width)
-    return _spread(shown, weights, triangles, values), depth
+    return spread(shown, weights, triangles, values), depth
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST - {"nnan"}, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
 def cover(points: Array, triangles: Array, height: int, width: int) -> tuple[Array, Array, Array]:
-    """For each pixel: the nearest triangle or NOTHING, its second and third corner's weights, and the depth."""
+    """For each pixel: the nearest triangle or NOTHING, its last two corners' weights, and the depth."""
     shown = np.full((height, width), NOTHING, np.int32)
     weights = np.empty((height, width, 2), np.float32)
     depth = np.full((height, width), np.inf, np.float32)
@@ -40,7 +40,11 @@ def cover(points: Array, triangles: Array, height: int, width: int) -> tuple[Arr
             continue
         left, right = max(min(ax, bx, cx), zero), min(max(ax, bx, cx), np.float32(width - 1))
         b_dx, b_dy, c_dx, c_dy = (cy - ay) / area, (ax - cx) / area, (ay - by) / area, (bx - ax) / area
-        of_a, of_b, of_c = _side(one, -b_dx - c_dx, -b_dy - c_dy), _side(zero, b_dx, b_dy), _side(zero, c_dx, c_dy)
+        of_a, of_b, of_c = (
+            _side(one, -b_dx - c_dx, -b_dy - c_dy),
+            _side(zero, b_dx, b_dy),
+            _side(zero, c_dx, c_dy),
+        )
         az, b_z, c_z = points[a, 2], points[b, 2] - points[a, 2], points[c, 2] - points[a, 2]
         for y in range(np.uint32(top), np.uint32(bottom + one)):
             down = np.float32(y) - ay
@@ -58,7 +62,7 @@ def cover(points: Array, triangles: Array, height: int, width: int) -> tuple[Arr
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _side(weight: float, by_x: float, by_y: float) -> tuple[float, float, float]:
+def _side(weight: np.float32, by_x: np.float32, by_y: np.float32) -> tuple[np.float32, ...]:
     """Where a corner's weight is not negative: from and to which x, and how both move with each row."""
     if abs(by_x) < 1e-9:
         return -_FAR, _FAR, np.float32(0)
@@ -67,13 +71,14 @@ def _side(weight: float, by_x: float, by_y: float) -> tuple[float, float, float]
 
 
 @njit(cache=True, nogil=True)
-def _corners(triangles: Array, triangle: int) -> tuple[int, int, int]:
+def _corners(triangles: Array, triangle: int) -> tuple[np.uint32, ...]:
     row = np.uint32(triangle)
     return np.uint32(triangles[row, 0]), np.uint32(triangles[row, 1]), np.uint32(triangles[row, 2])
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST)
-def _spread(shown: Array, weights: Array, triangles: Array, values: Array) -> Array:
+def spread(shown: Array, weights: Array, triangles: Array, values: Array) -> Array:
+    """Per-point `values` on the pixels of a `cover`."""
     drawn = np.zeros((*shown.shape, values.shape[1]), np.float32)
     for y in range(shown.shape[0]):
         for channel in range(values.shape[1]):

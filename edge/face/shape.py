@@ -1,11 +1,12 @@
 """The face shape that `models/train.py` learns from tracked landmarks."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
+import cv2
 import numpy as np
 
-from edge.face.pose import Rigid
+from edge.face.pose import Rigid, fit_rigid
 from edge.messages import VIEW_SIZE, Array
 from edge.model.weights import SHIPPED
 
@@ -29,21 +30,23 @@ class FaceShape:
 
     def frontal(self, points: Array, rigid: Rigid) -> Array:
         """Tracked points as they would be tracked from the front, with their expression kept."""
+        return self.unbiased(rigid.undo(points), rigid)
+
+    def unbiased(self, unposed: Array, rigid: Rigid) -> Array:
+        """The same, for points whose pose has been undone already."""
         turn = float(rigid.rotation[2, 0])
-        frontal: Array = rigid.undo(points).astype(np.float32)
-        frontal -= turn * self.turn_bias[0] + turn * turn * self.turn_bias[1]
+        frontal: Array = unposed.astype(np.float32) - turn * (self.turn_bias[0] + turn * self.turn_bias[1])
         return frontal
 
     @cached_property
-    def _framing(self) -> tuple[Array, Array]:
+    def _framing(self) -> Array:
         low, high = self.mean[:, :2].min(0), self.mean[:, :2].max(0)
-        return low, VIEW_SIZE / (high - low)
+        scale = VIEW_SIZE / (high - low)
+        return np.column_stack([np.diag(scale), -low * scale - 0.5])
 
     def to_view(self, frontal: Array) -> Array:
         """Places (n, 2) in a registered image, which the mean face's box fills exactly."""
-        low, scale = self._framing
-        places: Array = (frontal[:, :2] - low) * scale - 0.5
-        return places
+        return cv2.transform(frontal[:, None, :2], self._framing)[:, 0]
 
     @cached_property
     def template(self) -> Array:
@@ -55,3 +58,13 @@ class FaceShape:
 def load_shape() -> FaceShape:
     with np.load(SHIPPED / "shape.npz") as stored:
         return FaceShape(**stored)
+
+
+def fit_face(points: Array) -> Rigid:
+    """The mean face's placing on a crop's landmarks. Several stages ask, so the latest answers are kept."""
+    return _fit_face(points.astype(np.float32, copy=False).tobytes())
+
+
+@lru_cache(8)
+def _fit_face(points: bytes) -> Rigid:
+    return fit_rigid(np.frombuffer(points, np.float32).reshape(-1, 3), load_shape().mean)

@@ -1,18 +1,13 @@
 """`net`: what a small convolutional network makes of the registered face."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from edge.messages import Array, Crop, View
 from edge.model.classifier import open_session
-from edge.model.weights import NETWORKS, SHIPPED
-
-
-@cache
-def shipped_network(feature: str) -> bytes:
-    return (SHIPPED / NETWORKS[feature]).read_bytes()
+from edge.model.weights import shipped_network
 
 
 @lru_cache(8)

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.face.frontalizer import Frontalizer
 from edge.features import FEATURES, Feature
-from edge.features.net import Net, shipped_network
+from edge.features.net import Net
 from edge.messages import Array, Crop, Face, Scene, View
 from edge.model import actions
 from edge.model.classifier import Recipe
@@ -63,11 +63,16 @@ class FeatureExtractor:
 
 @dataclass
 class _FaceState:
-    """`mesh` and `for_actions` are None where the model's own view and features serve the actions too."""
+    """`mesh` and `for_actions` are None where the model's own view and features serve the actions too.
+
+    `described` are the features and actions of the latest view, whose bytes are `image`.
+    """
 
     extractor: FeatureExtractor
     mesh: Frontalizer | None
     for_actions: FeatureExtractor | None
+    image: bytes = b""
+    described: tuple[Array, Array] | None = None
     crop_kept: float = -math.inf
 
 
@@ -75,9 +80,10 @@ class FeatureStage:
     """Replaces each face's pictures by its features and facial actions. `mesh` makes that registration."""
 
     def __init__(self, recipe: Recipe, mesh: Callable[[], Frontalizer]) -> None:
-        same_view = recipe.registration == actions.REGISTRATION
-        same_network = recipe.networks.get("net") in (None, shipped_network("net"))
-        same_features = same_view and same_network and recipe.features == actions.FEATURES
+        same_view, same_features = (
+            recipe.registration == actions.REGISTRATION,
+            actions.shares_features(recipe),
+        )
 
         def create() -> _FaceState:
             return _FaceState(
@@ -92,20 +98,28 @@ class FeatureStage:
     def step(self, scene: Scene) -> Scene:
         states, time = self._states.of(scene), scene.stamp.time
         return replace(
-            scene, faces=tuple(self._describe(face, states[face.id], time) for face in scene.faces)
+            scene, faces=tuple(self._step_face(face, states[face.id], time) for face in scene.faces)
         )
 
-    def _describe(self, face: Face, state: _FaceState, time: float) -> Face:
-        assert face.view and face.crop, "features need a registered face"
-        features = state.extractor.describe(face.view, face.crop, time)
+    def _step_face(self, face: Face, state: _FaceState, time: float) -> Face:
         if face.status != "ok":
+            if face.view and face.crop:  # a dynamic feature must see every frame
+                state.extractor.describe(face.view, face.crop, time)
             return replace(face, crop=None, view=None)
-        if features is None:
+        assert face.view and face.crop, "features need a registered face"
+        if (image := face.view.image.tobytes()) != state.image or state.for_actions:
+            state.image, state.described = image, self._describe(face.view, face.crop, state, time)
+        if not state.described:
             return replace(face, status="unreliable", reason="starting", quality=0.0, crop=None, view=None)
-        view = state.mesh.register(face.crop, time) if state.mesh else face.view
-        vector = state.for_actions.describe(view, face.crop, time) if state.for_actions else features
-        assert vector is not None
-        crop = None
+        crop, (features, outputs) = None, state.described
         if abs(time - state.crop_kept) >= _KEEP_CROP_EVERY:
             crop, state.crop_kept = face.crop, time
-        return replace(face, features=features, actions=self._head.read(vector), crop=crop, view=None)
+        return replace(face, features=features, actions=outputs, crop=crop, view=None)
+
+    def _describe(self, view: View, crop: Crop, state: _FaceState, time: float) -> tuple[Array, Array] | None:
+        if (features := state.extractor.describe(view, crop, time)) is None:
+            return None
+        view = state.mesh.register(crop, time) if state.mesh else view
+        vector = state.for_actions.describe(view, crop, time) if state.for_actions else features
+        assert vector is not None
+        return features, self._head.read(vector)

@@ -9,9 +9,9 @@ import numpy as np
 from numba import njit
 
 from edge.face.flow_model import WEIGHTS
-from edge.face.pose import angles, fit_rigid
-from edge.face.render import rasterize
-from edge.face.shape import load_shape
+from edge.face.pose import angles
+from edge.face.render import NOTHING, cover, spread
+from edge.face.shape import fit_face, load_shape
 from edge.messages import VIEW_SIZE, Array, Crop, View
 
 _CELLS, _DIRECTIONS = 16, 8
@@ -47,8 +47,8 @@ class Texture:
 
 def texture_of(view: View, crop: Crop) -> Texture:
     """`view` is the `mesh` registration of `crop`."""
-    template, face, pooling = _layout()
-    places, _ = rasterize(template, load_shape().triangles, view.points.astype(np.float32), *face.shape)
+    shown, weights, face, pooling = _layout()
+    places = spread(shown, weights, load_shape().triangles, view.points.astype(np.float32))
     unwrapped = cv2.remap(view.image, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
     level = cv2.GaussianBlur(np.log(unwrapped + np.float32(16)), (0, 0), 0.5)
     across, down = (cv2.Sobel(level, cv2.CV_32F, dx, 1 - dx, ksize=1) * face for dx in (1, 0))
@@ -56,21 +56,21 @@ def texture_of(view: View, crop: Crop) -> Texture:
     votes = _vote(strength / (cv2.blur(strength, _CONTRAST_WINDOW) + _FAINT), angle)
     cells = np.sqrt(pooling @ (pooling @ votes.reshape(VIEW_SIZE, -1)).reshape(_CELLS, VIEW_SIZE, -1))
     halves = np.stack([cells[:, : _CELLS // 2], cells[:, ::-1][:, : _CELLS // 2, _MIRRORED]])
-    yaw, _, _ = angles(fit_rigid(crop.points, load_shape().mean).rotation)
+    yaw, _, _ = angles(fit_face(crop.points).rotation)
     return Texture(halves.reshape(2, HALF_LENGTH), yaw)
 
 
 @cache
-def _layout() -> tuple[Array, Array, Array]:
-    """The mean face's points, the pixels inside it, and each cell's weights along one axis."""
+def _layout() -> tuple[Array, Array, Array, Array]:
+    """The mean face's `cover`, the pixels inside it, and each cell's weights along one axis."""
     shape = load_shape()
     template = np.column_stack([shape.template, shape.mean[:, 2]]).astype(np.float32)
-    _, depth = rasterize(template, shape.triangles, template, VIEW_SIZE, VIEW_SIZE)
-    face = cv2.erode(np.isfinite(depth).astype(np.float32), np.ones((3, 3), np.uint8))
+    shown, weights, _ = cover(template, shape.triangles, VIEW_SIZE, VIEW_SIZE)
+    face = cv2.erode((shown != NOTHING).astype(np.float32), np.ones((3, 3), np.uint8))
     centres = (np.arange(_CELLS) + 0.5) * VIEW_SIZE / _CELLS - 0.5
     pooling = np.exp(-0.5 * ((np.arange(VIEW_SIZE) - centres[:, None]) / _CELL_SPREAD) ** 2)
     pooling[pooling < 1e-6] = 0  # subnormal numbers are slow to multiply
-    return template, face, (pooling / pooling.sum(1, keepdims=True)).astype(np.float32)
+    return shown, weights, face, (pooling / pooling.sum(1, keepdims=True)).astype(np.float32)
 
 
 @njit(cache=True, nogil=True)
@@ -85,12 +85,27 @@ def _vote(strength: Array, angle: Array) -> Array:
     return votes
 
 
+@njit(cache=True, nogil=True, fastmath=True)
+def _symmetric_product(lower: Array, vector: Array) -> Array:
+    """Reads half the memory that BLAS would, and wakes none of its threads, which costs milliseconds."""
+    product = np.zeros(len(vector), np.float32)
+    for row in range(len(vector)):
+        entries, own = lower[row * (row + 1) // 2 :], vector[row]
+        total = entries[row] * own
+        for column in range(row):
+            total += entries[column] * vector[column]
+            product[column] += entries[column] * own
+        product[row] += total
+    return product
+
+
 @dataclass(frozen=True)
 class Metric:
     """Discounts what expression, light and pose change, and what most faces share.
 
-    `turned` is the mean change of a half in a three-quarter view. A match needs a likeness of `threshold`,
-    and a lead of `margin` over everyone else in the gallery.
+    `turned` is the mean change of a half in a three-quarter view. `whitening` is the lower triangle of a
+    symmetric matrix, row by row. A match needs a likeness of `threshold`, and a lead of `margin` over
+    everyone else in the gallery.
     """
 
     mean: Array
@@ -108,9 +123,8 @@ class Metric:
         return self._whitened(texture.shares @ texture.halves, texture.turn)
 
     def _whitened(self, half: Array, turn: float) -> Array:
-        cells = (self.whitening @ (half - self.mean - np.float32(turn) * self.turned)).reshape(
-            -1, _DIRECTIONS
-        )
+        centred = (half - self.mean - np.float32(turn) * self.turned).astype(np.float32)
+        cells = _symmetric_product(self.whitening, centred).reshape(-1, _DIRECTIONS)
         # Cells of even length, so that one odd spot does not outvote the rest of the face.
         lengths = np.linalg.norm(cells, axis=1, keepdims=True)
         cells /= lengths + _QUIET_CELL * lengths.mean() + 1e-9
@@ -128,15 +142,12 @@ class Metric:
         return bool(best >= max(self.threshold, rival + self.margin))
 
     def arrays(self) -> dict[str, Array]:
-        """The whitening is symmetric, so its lower triangle is all that is stored."""
-        lower = self.whitening[np.tri(HALF_LENGTH, dtype=bool)].astype(np.float16)
-        limits = np.array([self.threshold, self.margin])
-        return {"mean": self.mean, "turned": self.turned, "whitening": lower, "limits": limits}
+        limits, whitening = np.array([self.threshold, self.margin]), self.whitening.astype(np.float16)
+        return {"mean": self.mean, "turned": self.turned, "whitening": whitening, "limits": limits}
 
 
 @cache
 def load_metric() -> Metric:
-    whitening, lower = np.empty((HALF_LENGTH, HALF_LENGTH), np.float32), np.tri(HALF_LENGTH, dtype=bool)
     with np.load(WEIGHTS) as stored:
-        whitening[lower] = whitening.T[lower] = stored["whitening"]
+        whitening = stored["whitening"].astype(np.float32)
         return Metric(stored["mean"], stored["turned"], whitening, *stored["limits"].tolist())

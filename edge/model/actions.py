@@ -6,8 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from edge.messages import Array, Rest
-from edge.model.weights import SHIPPED
+from edge.messages import Array
+from edge.model.classifier import Recipe
+from edge.model.weights import SHIPPED, shipped_network
 from edge.settings import ACTIONS
 
 WEIGHTS = SHIPPED / "actions.npz"
@@ -50,5 +51,11 @@ def load_action_head() -> ActionHead:
         return ActionHead(**stored)
 
 
-def is_smiling(rest: Rest) -> bool:
-    return rest.actions is not None and bool(rest.actions[ACTIONS.index("smile")] > _BROAD_SMILE)
+def shares_features(recipe: Recipe) -> bool:
+    """Whether this model's features are the ones that the actions are read from."""
+    same_network = recipe.networks.get("net") in (None, shipped_network("net"))
+    return (recipe.registration, recipe.features) == (REGISTRATION, FEATURES) and same_network
+
+
+def is_smiling(actions: Array | None) -> bool:
+    return actions is not None and bool(actions[ACTIONS.index("smile")] > _BROAD_SMILE)

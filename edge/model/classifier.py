@@ -11,7 +11,7 @@ import numpy as np
 
 from edge.errors import EdgeError, UsageError, unknown
 from edge.messages import Array
-from edge.model.weights import NETWORKS, SHIPPED
+from edge.model.weights import NETWORKS, SHIPPED, shipped_network
 from edge.settings import EXPRESSIONS
 from edge.support.files import replacing
 
@@ -134,7 +134,7 @@ def save_model(path: Path, recipe: Recipe, plain: Any, calibrated: Any | None = 
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
     stored: dict[str, Any] = {"format_version": FORMAT_VERSION, **asdict(recipe)}
     shipped = [name for name in recipe.features.split("+") if name in NETWORKS]
-    networks = {name: (SHIPPED / NETWORKS[name]).read_bytes() for name in shipped} | stored.pop("networks")
+    networks = {name: shipped_network(name) for name in shipped} | stored.pop("networks")
     texts = {_NETWORK_KEY + name: base64.b64encode(content).decode() for name, content in networks.items()}
     helper.set_model_props(model, {_KEY: json.dumps(stored), **texts})
     with replacing(path) as draft:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import edge_weights
@@ -25,6 +26,11 @@ SHA256 = {
 _WHEEL = "mediapipe==0.10.21"
 _INSIDE_WHEEL = "mediapipe/modules/"
 _FETCH_TIMEOUT = 600
+
+
+@cache
+def shipped_network(feature: str) -> bytes:
+    return (SHIPPED / NETWORKS[feature]).read_bytes()
 
 
 def cache_folder() -> Path:

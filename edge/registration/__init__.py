@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Protocol
 
-from edge.messages import Crop, Scene, View
+from edge.messages import Crop, Face, Scene, View
 from edge.support.methods import Family
 from edge.support.per_face import PerFace
 
@@ -29,13 +29,21 @@ REGISTRATIONS: Family[Registration] = Family(
 
 
 class RegistrationStage:
-    def __init__(self, name: str) -> None:
-        self._methods = PerFace(REGISTRATIONS[name])
+    """With `only_ok`, a face that is not ok gets no view. With `sparing`, an unchanged one keeps its last."""
+
+    def __init__(self, name: str, only_ok: bool = False, sparing: bool = False) -> None:
+        from edge.registration.sparing import Sparing  # here, so that listing the methods loads no OpenCV
+
+        create = REGISTRATIONS[name]
+        self._methods = PerFace[Registration]((lambda: Sparing(create())) if sparing else create)
+        self._only_ok = only_ok
 
     def step(self, scene: Scene) -> Scene:
         methods = self._methods.of(scene)
-        faces = tuple(
-            replace(face, view=methods[face.id].register(face.crop, scene.stamp.time)) if face.crop else face
-            for face in scene.faces
-        )
+        faces = tuple(self._register(face, methods[face.id], scene.stamp.time) for face in scene.faces)
         return replace(scene, faces=faces)
+
+    def _register(self, face: Face, method: Registration, time: float) -> Face:
+        if not face.crop or (self._only_ok and face.status != "ok"):
+            return face
+        return replace(face, view=method.register(face.crop, time))

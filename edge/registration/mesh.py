@@ -80,7 +80,9 @@ def _on_depth_map(points: Array) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def _hide_far_side(visible: Array, placed: Array, depth: Array, mean: Array, turn: float, scale: float) -> None:
+def _hide_far_side(
+    visible: Array, placed: Array, depth: Array, mean: Array, turn: float, scale: float
+) -> None:
     """Lower `visible` behind another part of the face, and where a turn makes the landmarks guesses."""
     guessed = _ramp(abs(turn), _FAR_HALF_LOST, _FAR_HALF_CLEAR)
     for at in range(len(placed)):
@@ -132,11 +134,13 @@ def _paint(
     for y in range(VIEW_SIZE):
         for x in range(VIEW_SIZE):
             image[y, x] = background if shown[y, x] == NOTHING else image[y, x]
-    return image, fill, seen, filled / max(count, 1)
+    return image, fill, seen, float(filled) / max(count, 1)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _recalled(mirrored: Array, old: Array, lighting: Array, unlike: Array, gain: float, trust: float) -> Array:
+def _recalled(
+    mirrored: Array, old: Array, lighting: Array, unlike: Array, gain: float, trust: float
+) -> Array:
     recalled = np.empty_like(mirrored)
     for y in range(VIEW_SIZE):
         for x in range(VIEW_SIZE):
@@ -183,7 +187,9 @@ class UnsteadyMesh:
             _hide_far_side(visible, placed, depth, shape.mean, turn, rigid.scale)
         frontal[:, :2] = places = head.places
         shown, weights, _ = cover(frontal, shape.triangles, VIEW_SIZE, VIEW_SIZE)
-        image, fill, seen, filled = _paint(np.array(head.pixels), points, visible, shape.triangles, shown, weights)
+        image, fill, seen, filled = _paint(
+            np.array(head.pixels), points, visible, shape.triangles, shown, weights
+        )
         if filled:
             hidden = cv2.flip(image, 1)
             if filled > _ALL_SEEN and self._memory and 0 <= time - self._memory.time < _REMEMBER_FOR:

@@ -43,11 +43,15 @@ class Square:
 
 @dataclass(frozen=True, slots=True)
 class Patch:
-    """Grey pixels around a face. One of them spans `step` frame pixels, and the first is at `corner`."""
+    """Grey pixels around a face. One of them spans `step` frame pixels, and the first is at `corner`.
+
+    `start` is the first frame pixel that it was cut from.
+    """
 
     pixels: Array
     corner: Array
     step: int
+    start: tuple[int, int]
 
     def inside(self, landmarks: Array) -> Array:
         points: Array = (landmarks - self.corner) / np.float32(self.step)
@@ -130,16 +134,35 @@ class Picture:
         left, top = (int(max(edge - margin, 0)) // shrink * shrink for edge in (x, y))
         right = int(min(x + width + margin, columns)) // shrink * shrink
         bottom = int(min(y + height + margin, rows)) // shrink * shrink
-        if min(right - left, bottom - top) < 4 * shrink:
+        return (
+            self._cut(left, top, right, bottom, shrink)
+            if min(right - left, bottom - top) >= 4 * shrink
+            else None
+        )
+
+    def patch_like(self, other: Patch, shift: tuple[float, float]) -> Patch | None:
+        """A patch of the same size, about `shift` frame pixels further on, as far as the frame reaches."""
+        if not (shrink := other.step // self._step):
             return None
+        height, width = (side * shrink for side in other.pixels.shape)
+        left, top = (
+            max(round((start + by) / self._step / shrink), 0) * shrink
+            for start, by in zip(other.start, shift, strict=True)
+        )
+        self._reach((top + height) * self._step)
+        rows, columns = (side // shrink * shrink for side in self._pixels.shape[:2])
+        left, top = min(left, columns - width), min(top, rows - height)
+        return self._cut(left, top, left + width, top + height, shrink) if min(left, top) >= 0 else None
+
+    def _cut(self, left: int, top: int, right: int, bottom: int, shrink: int) -> Patch:
         # Reading the frame is the main cost, so a large face is read on two rows for each one kept.
         skip = max(shrink // 2, 1)
         part = self._pixels[top:bottom:skip, left:right]
         grey = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY) if part.ndim == 3 else part.copy()
-        for halving in range(halvings):
+        for halving in range(shrink.bit_length() - 1):
             down = 0.5 if halving == 0 else 1
             grey = cv2.resize(grey, None, fx=0.5, fy=down, interpolation=cv2.INTER_LINEAR)
         step = self._step * shrink
         centre = (step - 1) / 2
         corner = (left * self._step + centre, (top - (skip - 1) / 2) * self._step + centre, 0)
-        return Patch(grey, np.array(corner, np.float32), step)
+        return Patch(grey, np.array(corner, np.float32), step, (left * self._step, top * self._step))

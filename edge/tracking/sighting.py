@@ -22,12 +22,11 @@ _JUMP = 0.35  # face sizes; from further away the network's fit is often a littl
 
 @dataclass(frozen=True)
 class Sighting:
-    """Landmarks in one frame. `anchor` is the box that `patch` was cut around."""
+    """Landmarks in one frame."""
 
     landmarks: Array
     box: Box
     patch: Patch
-    anchor: Box
     presence: float
 
     @property
@@ -79,4 +78,4 @@ def sight(landmarker: Landmarker, picture: Picture, square: Square) -> Sighting 
             break
     box = box_of(landmarks)
     patch = picture.patch(box)
-    return Sighting(landmarks, box, patch, box, presence) if patch else None
+    return Sighting(landmarks, box, patch, presence) if patch else None

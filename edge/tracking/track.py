@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.face.pose import angles, fit_rigid, turn_from_camera
-from edge.face.shape import load_shape
+from edge.face.pose import angles, turn_from_camera
+from edge.face.shape import fit_face
 from edge.messages import Face
 from edge.tracking.finder import Finder, Found
 from edge.tracking.follow import follow
@@ -21,6 +21,7 @@ _DISAGREE = 0.2  # of a face's size: past it, the landmarks may have settled on 
 _SAME_PICTURE, _NO_CUT = 0.7, 0.95
 _LIKELY_REACH = 0.72  # face sizes from its centre
 _FOLLOW_FOR = 0.15  # seconds between runs of the network, while the face only slides
+_STIRS = 0.01  # face sizes in a frame; a still face keeps its patch, and so gives the same pixels
 _JUDGE_EVERY = 0.12  # seconds, unless the picture changes abruptly
 _HIDDEN_FOR = 1.5  # seconds for which a face that no longer looks like one counts as covered
 
@@ -39,6 +40,7 @@ class Track:
         """Take a fresh answer of the networks."""
         self.sighting, self.visibility, self.visible = found.sighting, found.visibility, True
         self.seen = self._located = self._judged = time
+        self._pace = (0.0, 0.0)  # frame pixels in the last step
         if found.is_face:
             self._looked_like_a_face = time
 
@@ -58,8 +60,14 @@ class Track:
 
     def advance(self, finder: Finder, picture: Picture, time: float) -> None:
         """Look for the face where it was in the last frame."""
-        if self._is_recent(time) and self._slide(picture, time):
-            return
+        x, y = self.sighting.centre
+        if not (self._is_recent(time) and self._slide(picture, time)):
+            self._locate(finder, picture, time)
+        across, down = self.sighting.centre
+        moved = across - x, down - y
+        self._pace = moved if math.hypot(*moved) > _STIRS * self.sighting.size else (0.0, 0.0)
+
+    def _locate(self, finder: Finder, picture: Picture, time: float) -> None:
         last = self.sighting
         sighting = sight(finder.landmarker, picture, square_around(last.landmarks))
         # After a jump the network can settle, sure of itself, on half a face. The detector then takes over.
@@ -77,16 +85,11 @@ class Track:
 
     def _slide(self, picture: Picture, time: float) -> bool:
         last = self.sighting
-        if not (patch := picture.patch(last.anchor)):
-            return False
-        landmarks = follow(last.patch, last.landmarks, patch, last.size)
-        self._calm = False
-        if (
-            landmarks is not None
-            and math.dist((box := box_of(landmarks))[:2], last.anchor[:2]) < last.size / 10
-        ):
-            self.sighting, self.seen = Sighting(landmarks, box, patch, last.anchor, last.presence), time
-            self._calm = True
+        patch = picture.patch_like(last.patch, self._pace)
+        landmarks = follow(last.patch, last.landmarks, patch, last.size) if patch else None
+        self._calm = landmarks is not None
+        if patch and landmarks is not None:
+            self.sighting, self.seen = Sighting(landmarks, box_of(landmarks), patch, last.presence), time
         return self._calm
 
     def check(self, finder: Finder, picture: Picture, detected: Square, time: float) -> None:
@@ -111,7 +114,7 @@ class Track:
 
     def face(self, frame_size: tuple[int, int]) -> Face:
         sighting = self.sighting
-        rotation = fit_rigid(sighting.landmarks, load_shape().mean).rotation
+        rotation = fit_face(sighting.crop.points).rotation
         quality, reason = rate(self.visibility, turn_from_camera(rotation), sighting.box, frame_size)
         status, pose = "unreliable" if reason else "ok", angles(rotation)
         return Face(

@@ -1,5 +1,7 @@
 """Facial actions and intensity, on the astronaut's portrait with its mouth and eyes painted."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
@@ -53,6 +55,16 @@ def test_a_blink_of_100_ms_shows_in_its_own_frames(portrait):
     rows = [row for (row,) in play([awake] * 6 + [blink] * 3 + [awake] * 3)]
     for side in EYES:
         assert [row[f"eye_closure_{side}"] > 0.35 for row in rows] == [False] * 6 + [True] * 3 + [False] * 3
+
+
+def test_a_still_face_is_spared_but_not_a_wink_in_deep_shadow(portrait):
+    shade = np.interp(np.arange(portrait.shape[1]), (215, 235), (1, 0.2))[:, None]
+    awake, wink = ((each * shade).astype(np.uint8) for each in (portrait, closed(portrait, "left")))
+    pipeline, views = edge.Pipeline(), []
+    for number, frame in enumerate([awake] * 3 + [wink] * 2):
+        pipeline.process(frame, number / 30)
+        views.append(pipeline.scene.faces[0].view)
+    assert [after is before for before, after in pairwise(views)] == [True, True, False, True]
 
 
 @pytest.mark.parametrize(("shut", "opened"), [("left", "right"), ("right", "left")])

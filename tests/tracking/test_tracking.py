@@ -8,6 +8,10 @@ from edge.face.pose import angles, fit_rigid, rotation
 from edge.face.shape import load_shape
 from edge.messages import Frame, Stamp
 from edge.settings import Settings
+from edge.simulation.head import build_head
+from edge.simulation.pictures import find_portrait
+from edge.simulation.take import SimulatedTake, Staging
+from edge.tracking.networks import Landmarker
 from edge.tracking.stage import TrackingStage
 
 FACE_WIDTH, HEAD = 96, np.s_[20:220, 125:325]
@@ -110,6 +114,19 @@ def test_following_stays_with_the_network(portrait):
         assert [followed[key] for key in ("x", "y", "yaw")] == pytest.approx(
             [fresh[key] for key in ("x", "y", "yaw")], abs=3
         )
+
+
+def test_a_head_that_swings_and_turns_is_followed_with_its_turn(portrait, monkeypatch):
+    staging, face = Staging((480, 360)), find_portrait(portrait)
+    take = SimulatedTake(build_head(face, face, staging.random()), "", "", "diagonal", staging)
+    frames = [each for each in take.messages() if isinstance(each, Frame) and each.stamp.camera == "fixed"]
+    runs, locate = [], Landmarker.locate
+    monkeypatch.setattr(Landmarker, "locate", lambda *given: runs.append(1) or locate(*given))
+    tracking = TrackingStage(Settings(faces=1))
+    yaws = [tracking.step(frame).faces[0].pose[0] for frame in frames]
+    true_steps = np.diff([take.truth(frame.stamp)["yaw"] for frame in frames])
+    assert len(runs) < len(frames) / 3
+    assert np.corrcoef(np.diff(yaws), true_steps)[0, 1] > 0.7
 
 
 def test_roll_is_clockwise_in_the_image(portrait):
