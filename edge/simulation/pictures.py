@@ -15,7 +15,7 @@ from edge.errors import EdgeError
 from edge.face.points import INNER_LIPS, LEFT_BROW, LEFT_EYE, OUTER_LIPS, RIGHT_BROW, RIGHT_EYE
 from edge.messages import Array, Face, Frame, Stamp
 from edge.model.calibration import SUFFIX
-from edge.settings import Settings
+from edge.settings import MOTIONS, Settings
 from edge.simulation.head import frontal_shape
 from edge.simulation.skin import Portrait
 from edge.simulation.source import LabelledSource
@@ -85,8 +85,11 @@ def find_portrait(pixels: Array, models: str | Path | None = None) -> Portrait:
 
 def choose_portraits(
     labels: Sequence[LabelledSource], expressions: Sequence[str], models: str | Path | None = None
-) -> tuple[Portrait, dict[str, Portrait]]:
-    """One person's resting picture, and an apex for each of `expressions` that has a frontal picture."""
+) -> tuple[Portrait, dict[str, list[Portrait]]]:
+    """One person's resting picture, and the apexes of each of `expressions` that has a frontal picture.
+
+    Each clip gives one apex. The best come first, and there are no more than there are motions.
+    """
     tracking = TrackingStage(Settings(models=models, faces=1))
 
     def candidates(expression: str) -> list[_Candidate]:
@@ -105,11 +108,18 @@ def choose_portraits(
     for expression in expressions:
         if expression == "neutral":
             # Another picture where there is one: a real face never holds perfectly still either.
-            apexes[expression] = resting[:2][-1].portrait()
+            apexes[expression] = _best_of_each_clip(resting[1:] or resting)
         elif found := candidates(expression):
             awake = [one for one in found if one.eye_opening >= open_eyes] or found
-            apexes[expression] = _strongest(awake, resting).portrait()
+            apexes[expression] = _best_of_each_clip(_strongest_first(awake, resting))
     return resting[0].portrait(), apexes
+
+
+def _best_of_each_clip(ranked: list[_Candidate]) -> list[Portrait]:
+    best: dict[_Clip, _Candidate] = {}
+    for one in ranked:
+        best.setdefault(one.clip, one)
+    return [one.portrait() for one in islice(best.values(), len(MOTIONS))]
 
 
 def _largest(tracking: TrackingStage, frame: Frame) -> tuple[Face | None, tuple[int, int]]:
@@ -141,14 +151,14 @@ def _calmest_first(candidates: list[_Candidate]) -> list[_Candidate]:
     return [candidates[index] for index in np.argsort(unusual + costs)]
 
 
-def _strongest(candidates: list[_Candidate], resting: list[_Candidate]) -> _Candidate:
+def _strongest_first(candidates: list[_Candidate], resting: list[_Candidate]) -> list[_Candidate]:
     """Furthest along the way that these pictures differ from rest on average, in which speech cancels out."""
     change = _features(candidates) - _features(resting).mean(0)
     typical = change.mean(0) / (np.linalg.norm(change.mean(0)) + 1e-9)
     along = change @ typical
     aside = np.linalg.norm(change - np.outer(along, typical), axis=1)
     flaws = np.array([one.flaw for one in candidates])
-    return candidates[int(np.argmax(along - 0.5 * aside - flaws))]
+    return [candidates[index] for index in np.argsort(0.5 * aside + flaws - along, kind="stable")]
 
 
 def _around_head(pixels: Array, points: Array) -> Portrait:

@@ -10,7 +10,7 @@ from edge.errors import EdgeError, UsageError, unknown
 from edge.messages import Frame, Origin
 from edge.recording.header import Header, TakeLabel
 from edge.recording.writer import RecordingWriter
-from edge.settings import EXPRESSIONS
+from edge.settings import EXPRESSIONS, MOTIONS
 from edge.simulation.head import build_head
 from edge.simulation.pictures import choose_portraits
 from edge.simulation.source import LabelledSource
@@ -34,6 +34,11 @@ class Sitting:
     def path(self, expression: str, motion: str) -> Path:
         name = re.sub(r"[^\w -]", lambda sign: f"%{ord(sign[0]):02X}", self.subject)
         return self.folder / f"{name}-{expression}-{motion}.mcap"
+
+    def apex_rank(self, expression: str, motion: str) -> int:
+        """Which of an expression's pictures a take shows. They rotate, so no motion always has the best."""
+        start = int(self.staging.random(self.subject, "apex").integers(len(MOTIONS)))
+        return (start + EXPRESSIONS.index(expression) + MOTIONS.index(motion)) % len(MOTIONS)
 
 
 def plan_sittings(
@@ -77,9 +82,10 @@ def record_sitting(sitting: Sitting) -> tuple[list[Path], list[str]]:
     except EdgeError as error:
         return [], [f"{subject}: {error}"]
     written = []
-    for expression, apex in apexes.items():
-        head = build_head(rest, apex, staging.random(subject))
+    for expression, pictures in apexes.items():
         for motion in sitting.motions:
+            apex = pictures[sitting.apex_rank(expression, motion) % len(pictures)]
+            head = build_head(rest, apex, staging.random(subject))
             written.append(sitting.path(expression, motion))
             write_take(written[-1], SimulatedTake(head, subject, expression, motion, staging))
     missing = (expression for expression in sitting.expressions if expression not in apexes)

@@ -7,12 +7,12 @@ from edge.face.pose import fit_rigid
 from edge.face.shape import load_shape
 from edge.messages import Frame, ImuSample
 from edge.recording.reader import Recording
-from edge.settings import MOTIONS
+from edge.settings import EXPRESSIONS, MOTIONS
 from edge.simulation.head import build_head
 from edge.simulation.motion import Performance, Posture
 from edge.simulation.pictures import choose_portraits, find_portrait
 from edge.simulation.rig import simulated_bench
-from edge.simulation.sittings import TRUTH
+from edge.simulation.sittings import TRUTH, plan_sittings
 from edge.simulation.take import SimulatedTake, Staging
 from edge.study.datasets.labels import Label
 from tests.support.in_process import edge_here
@@ -150,7 +150,8 @@ def test_pictures_are_chosen_by_their_landmarks(data):
     ]
     rest, apexes = choose_portraits(labels, ["happiness", "fear"])
     assert list(apexes) == ["happiness"]
-    for chosen, name in ((rest, "neutral_front.jpg"), (apexes["happiness"], "smiling_front.jpg")):
+    (apex,) = apexes["happiness"]
+    for chosen, name in ((rest, "neutral_front.jpg"), (apex, "smiling_front.jpg")):
         assert np.array_equal(chosen.pixels, find_portrait(cv2.imread(str(person / name))).pixels)
 
 
@@ -164,4 +165,18 @@ def test_a_video_gives_a_picture_from_inside_its_interval(tmp_path, portrait):
         Label(tmp_path / "v.avi", "a", "fear", 2, start=0.5, neutral=tmp_path / "saved.npz"),
     ]
     rest, apexes = choose_portraits(labels, ["fear"])
-    assert apexes["fear"].pixels.mean() / rest.pixels.mean() == pytest.approx(0.5, abs=0.05)
+    (apex,) = apexes["fear"]
+    assert apex.pixels.mean() / rest.pixels.mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_each_motion_shows_another_clip_and_none_always_has_the_best(tmp_path, portrait):
+    labels = []
+    for clip in range(8):
+        cv2.imwrite(str(path := tmp_path / f"{clip}.png"), portrait[:256, 96:352] // 2 + 10 * clip)
+        labels.append(Label(path, "a", "fear" if clip else "neutral", clip))
+    apexes = choose_portraits(labels, ["fear"])[1]["fear"]
+    assert len(apexes) == len({round(apex.pixels.mean()) for apex in apexes}) == len(MOTIONS)
+    (sitting,) = plan_sittings(labels, tmp_path, Staging(), [], [], MOTIONS)
+    shown = [name for name in EXPRESSIONS if name != "neutral"]
+    ranks = np.array([[sitting.apex_rank(name, motion) for motion in MOTIONS] for name in shown])
+    assert all(sorted(line) == list(range(len(MOTIONS))) for line in (*ranks, *ranks.T))
