@@ -77,12 +77,15 @@ def controls(study, takes, work):
 
 
 def rewrite(page, tables):
-    """Each table goes between `<!-- its name -->` and the next `<!-- end -->`."""
+    """Each table goes between `<!-- its name -->` and the next `<!-- end -->`.
+
+    The paper's figures are left out, because they come from other data.
+    """
 
     def fill(marked):
         if marked[1] not in tables:
             return marked[0]
-        return f"<!-- {marked[1]} -->\n{as_markdown(tables[marked[1]])}\n<!-- end -->"
+        return f"<!-- {marked[1]} -->\n{as_markdown(replace(tables[marked[1]], paper={}))}\n<!-- end -->"
 
     text = re.sub(r"<!-- (\S+) -->\n.*?<!-- end -->", fill, page.read_text(encoding="utf-8"), flags=re.DOTALL)
     page.write_text(text, encoding="utf-8")
@@ -116,7 +119,10 @@ def main():
         features: {name: row["all"] for name, row in tables[f"table3-{features}"].cells.items()}
         for features in study.features
     }
-    tables["table3-all"] = replace(tables["table2"], cells=overall, paper={})
+    tables["table3-all"] = replace(tables["table2"], cells=overall)
+    same = tables["table2-same"].cells
+    kept = {features: same[f"{features}, retention"] for features in study.features}
+    tables["same-retention"] = replace(tables["table2"], cells=kept)
     rewrite(arguments.page, tables | controls(study, takes, work))
     london = run_study(london_takes(arguments.data), None, "lbp,net", "person", work)
     rewrite(arguments.page, london_tables(checked("london", study_report(london))))

@@ -1,13 +1,11 @@
 """`residual-flow`: how far the skin has moved since the face's first frame, less the head's own movement."""
 
-import math
-
 import cv2
 import numpy as np
 
 from edge.face.alignment import FittedHead, Template, facing, lighting, smoothed
-from edge.face.points import OVAL, RIGID
 from edge.face.pose import Rigid
+from edge.features.expression_flow import SKULL, expression_flow
 from edge.features.hoof import DenseFlow
 from edge.features.recent import face_mask
 from edge.messages import VIEW_SIZE, Array, Crop, View
@@ -15,9 +13,10 @@ from edge.messages import VIEW_SIZE, Array, Crop, View
 CELLS = 8
 _MOBILE = 0.03  # more, and the pose takes part of an opening mouth for a nod
 _ROUNDS = 10
-_LIGHT_SPREAD, _MID_GREY = (19, 19), 128
-_MIRROR_FROM = 1 / 3  # the sine of the turn at which both halves of the face count alike
-_FIXED = np.setdiff1d(RIGID, OVAL)
+_LIGHT_SPREAD, _MID_GREY = (41, 41), 128
+_SEEN_ENOUGH = 0.3  # flow bears more slant than the pose does
+_EDGE_ON = 0.2  # the cosine of a turn that is taken for a profile
+_STILL = 4.0  # the length of all cells' displacements, in pixels, that `finish` takes to one half
 
 
 def flow_at(flow: Array, places: Array) -> Array:
@@ -31,8 +30,14 @@ def flow_at(flow: Array, places: Array) -> Array:
 
 def skull_shift(flow: Array, places: Array) -> Array:
     """How far the nose's ridge and the eyes' corners moved, among the landmarks' `places`."""
-    shift: Array = np.median(flow_at(flow, places[_FIXED]), axis=0)
+    shift: Array = np.median(flow_at(flow, places[SKULL]), axis=0)
     return shift
+
+
+def _slant(pose: Rigid) -> Array:
+    """The tangents of the angles, across and down, from which the camera sees the head."""
+    slant: Array = pose.rotation[2, :2] / max(pose.rotation[2, 2], _EDGE_ON)
+    return slant
 
 
 class FlowReference:
@@ -45,34 +50,29 @@ class FlowReference:
         self._surface, on_face = self._head.surface(VIEW_SIZE)
         self._on_face = on_face.astype(np.float32)
         self._grey, self._seen = self._from_front(crop.pixels, self._head.pose)
+        self._gain = _MID_GREY / (cv2.mean(self._grey, on_face.astype(np.uint8))[0] + 1)
         self._flow = DenseFlow()
 
     def displacement(self, crop: Crop) -> Array:
-        """(VIEW_SIZE, VIEW_SIZE, 2) in a view's pixels. Unseen skin takes its mirror image's, or else 0."""
+        """(VIEW_SIZE, VIEW_SIZE, 2) in a view's pixels. Unseen skin follows its mirror image."""
         pose = self._template.align(
             smoothed(crop.pixels), FittedHead.of(crop.pixels, crop.points).pose, _ROUNDS
         )
         grey, seen = self._from_front(crop.pixels, pose)
-        seen = np.minimum(seen, self._seen)
-        flow = self._flow(self._lit(self._grey, seen), self._lit(grey, seen))
+        seen = np.minimum(np.minimum(seen, self._seen) / _SEEN_ENOUGH, 1)
+        grey *= lighting(self._grey, seen, _LIGHT_SPREAD) / lighting(grey, seen, _LIGHT_SPREAD)
+        # Hidden skin is given its mirror image's change, or else the wall behind it would pull the flow.
+        shown = cv2.blur(seen, (3, 3))
+        change = (grey - self._grey) * shown
+        grey = self._grey + change + cv2.flip(change, 1) * (1 - shown)
+        flow = self._flow(*(cv2.convertScaleAbs(each, alpha=self._gain) for each in (self._grey, grey)))
         flow -= skull_shift(flow, self.places)
-        # An error in the surface's depth shifts both halves the same way, and an expression mirrors them.
-        turn = math.hypot(*(pose.rotation - self._head.pose.rotation)[2, :2])
-        own = cv2.merge([seen, seen])
-        twin = cv2.flip(own, 1) * np.maximum(1 - own, min(turn / _MIRROR_FROM, 1))
-        mirrored = cv2.flip(flow, 1)
-        mirrored[..., 0] *= -1
-        blended: Array = (flow * own + mirrored * twin) / np.maximum(own + twin, 0.5)
-        return blended
+        return expression_flow(flow, seen, self._surface, _slant(pose) - _slant(self._head.pose))
 
     def _from_front(self, pixels: Array, pose: Rigid) -> tuple[Array, Array]:
         landing = cv2.transform(self._surface, np.column_stack([pose.rotation * pose.scale, pose.offset])[:2])
         grey = cv2.remap(pixels, landing, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return grey.astype(np.float32), facing(self._surface, self._on_face, pose, pixels)
-
-    def _lit(self, grey: Array, seen: Array) -> Array:
-        even = np.where(self._on_face, grey / lighting(grey, seen, _LIGHT_SPREAD), 1)
-        return cv2.convertScaleAbs(even, alpha=_MID_GREY)
 
 
 class ResidualFlow:
@@ -93,6 +93,6 @@ class ResidualFlow:
         return cv2.resize(flow, (CELLS, CELLS), interpolation=cv2.INTER_AREA).ravel()
 
     def finish(self, pooled: Array) -> Array:
-        """Square roots, so that a brow's small movement counts beside a jaw's."""
-        roots: Array = np.sign(pooled) * np.sqrt(np.abs(pooled))
-        return roots
+        """Large movements are scaled toward one length, because a turned face shows less of them."""
+        scaled: Array = pooled / (np.linalg.norm(pooled) + _STILL)
+        return scaled

@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.face.alignment import FittedHead
 from edge.face.points import OUTER_LIPS
 from edge.features import FEATURES
+from edge.features.expression_flow import expression_flow
 from edge.features.hoof import DenseFlow
 from edge.features.recent import face_mask
 from edge.features.residual_flow import CELLS, FlowReference, flow_at
@@ -99,6 +101,23 @@ def test_displacement_is_measured_from_the_first_frame_however_the_head_has_turn
     resting = FlowReference(tracks["fixed"][0][1])
     lips = flow_at(resting.displacement(tracks["fixed"][22][1]), resting.places[list(OUTER_LIPS)]).mean(0)
     assert 1.5 < lips[1] < 3.5 and abs(lips[0]) < 0.5
+
+
+def test_a_wrong_pose_is_taken_out_and_a_one_sided_smile_is_kept(tracks):
+    crop = tracks["helmet"][0][1]
+    head = FittedHead.of(crop.pixels, crop.points)
+    surface, on_face = head.surface(96)
+    corners = head.places[[61, 291]]
+
+    def kept(flow):
+        return expression_flow(flow.astype(np.float32), on_face.astype(np.float32), surface, np.zeros(2))
+
+    x, y, z = cv2.split(surface)
+    roll_and_yaw = np.dstack([z - y, x]) / 40
+    assert np.abs(kept(roll_and_yaw)[face_mask()]).mean() < np.abs(roll_and_yaw[face_mask()]).mean() / 5
+    apart = np.linalg.norm(np.dstack(np.meshgrid(range(96), range(96))) - corners[0], axis=2)
+    smiling, other = flow_at(kept(np.exp(-np.square(apart / 14))[..., None] * [0, -3]), corners)[:, 1]
+    assert smiling < -2 and abs(other) < 0.5
 
 
 def views_of(name, track):

@@ -102,12 +102,17 @@ def test_hoof_measures_a_known_shift_and_no_shift(grey):
     assert not hoof.Hoof().finish(still).any()
 
 
-def sinking(grey, rate, pixels_a_second=20, light=False):
-    """A third of a second of a face that slides down, with noise, while the light may fade from one side."""
+MIDDLE = slice(28, 68)
+
+
+def sinking(grey, rate, pixels_a_second=20, light=False, moving=MIDDLE):
+    """A third of a second in which some columns slide down, with noise. The light may fade from one side."""
     random, views = np.random.default_rng(0), []
     for at in range(rate // 3 + 1):
         shift = np.float32([[1, 0, -175], [0, 1, -70 + pixels_a_second * at / rate]])
-        face = cv2.warpAffine(grey, shift, (96, 96)) * np.linspace(1 - light * 0.6 * at / rate, 1, 96)
+        face = grey[70:166, 175:271].astype(float)
+        face[:, moving] = cv2.warpAffine(grey, shift, (96, 96))[:, moving]
+        face *= np.linspace(1 - light * 0.6 * at / rate, 1, 96)
         views.append(
             (View(cv2.convertScaleAbs(face + random.normal(0, 1, face.shape)), None, None), None, at / rate)
         )
@@ -126,7 +131,9 @@ def test_movement_reads_the_same_at_any_frame_rate_and_light_is_no_movement(grey
     assert np.linalg.norm(last_step(30, 0, light=True) - still) < apart / 3
     if name == "hoof":
         assert not still.any()
-        assert moving.reshape(25, -1)[12] == pytest.approx([0] * 7 + [2 - 0.4], abs=0.15)
+        of_the_head = 2 * face_mask()[:, MIDDLE].sum() / face_mask().sum()
+        assert moving.reshape(25, -1)[12] == pytest.approx([0] * 7 + [2 - of_the_head - 0.4], abs=0.15)
+        assert last_step(30, moving=slice(None)).sum() < moving.sum() / 20
 
 
 def test_stored_models_keep_the_methods_that_they_were_trained_with():

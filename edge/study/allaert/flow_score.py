@@ -27,6 +27,7 @@ def score_flow(helmet: TimedCrops, fixed: TimedCrops) -> dict[str, float]:
 
     They are in a view's pixels, at the landmarks inside the face's edge. "eyes" is flow after `eyes`
     registration. "no flow" answers zero everywhere, so its error is the size of the helmet's flow.
+    "residual-flow, helmet" is given the helmet's own pictures, so its error owes nothing to the head's turn.
     Empty if the cameras share no such moment.
     """
     pairs = [(helmet[ours][1], fixed[theirs][1]) for ours, theirs in _shared_moments(helmet, fixed)]
@@ -36,11 +37,12 @@ def score_flow(helmet: TimedCrops, fixed: TimedCrops) -> dict[str, float]:
     truths = [helmet_flow(first_helmet, crop, dense) for crop, _ in pairs]
     sizes = np.array([np.nan if truth is None else np.hypot(*truth.T).mean() for truth in truths])
     low, high = np.nanmax(sizes) * np.array(_CHANGING)
-    resting, errors = FlowReference(first_fixed), defaultdict(list)
+    resting, on_helmet, errors = FlowReference(first_fixed), FlowReference(first_helmet), defaultdict(list)
     for at in spread(np.flatnonzero((low < sizes) & (sizes < high)), MOMENTS_PER_TAKE):
         for name, flow in {
             "eyes": _eyes_flow(first_fixed, pairs[at][1], dense),
-            "residual-flow": flow_at(resting.displacement(pairs[at][1]), resting.places[_INNER]),
+            "residual-flow": _residual_flow(resting, pairs[at][1]),
+            "residual-flow, helmet": _residual_flow(on_helmet, pairs[at][0]),
             "no flow": np.zeros((len(_INNER), 2)),
         }.items():
             errors[name].append(np.linalg.norm(flow - truths[at], axis=1).mean())
@@ -55,6 +57,10 @@ def _shared_moments(helmet: TimedCrops, fixed: TimedCrops) -> Array:
     partner = nearest_each(theirs, ours)
     together = np.flatnonzero(np.abs(theirs[partner] - ours) <= _SAME_MOMENT * np.median(np.diff(ours)))
     return np.column_stack([together, partner[together]])
+
+
+def _residual_flow(reference: FlowReference, crop: Crop) -> Array:
+    return flow_at(reference.displacement(crop), reference.places[_INNER])
 
 
 def _eyes_flow(before: Crop, after: Crop, dense: DenseFlow) -> Array:

@@ -169,6 +169,7 @@ def _flow(study: Study) -> list[Table]:
     note = "How far the skin has moved since a take's first frame, while the expression rises or falls: the "
     note += "mean end-point error of the fixed view's flow against the helmet view's, in a view's pixels."
     note += " “no flow” answers zero everywhere, so it gives the size of the helmet's flow."
+    note += " “residual-flow, helmet” is given the helmet's own pictures, in which the head is still."
     return [Table("flow", "Flow against the helmet view", note, "Flow", cells, unit="px")] if cells else []
 
 
