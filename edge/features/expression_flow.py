@@ -37,8 +37,9 @@ def expression_flow(flow: Array, seen: Array, surface: Array, parallax: Array) -
     covariance = _expressions() + pose.T @ pose + np.kron(depth, _depth_errors())
     covariance[np.diag_indices_from(covariance)] += _NOISE**2 / np.tile(weights.ravel() ** 3 + 1e-6, 2)
     expression = _expressions() @ cv2.solve(covariance, flow.T.reshape(-1, 1), flags=cv2.DECOMP_CHOLESKY)[1]
-    cells = cv2.merge(expression.astype(np.float32).reshape(2, _GRID, _GRID))
-    return cv2.resize(cells, (VIEW_SIZE, VIEW_SIZE), interpolation=cv2.INTER_CUBIC)
+    cells = np.dstack(list(expression.astype(np.float32).reshape(2, _GRID, _GRID)))
+    dense: Array = cv2.resize(cells, (VIEW_SIZE, VIEW_SIZE), interpolation=cv2.INTER_CUBIC)
+    return dense
 
 
 def _cells(field: Array) -> Array:

@@ -83,7 +83,7 @@ def _sinking_and_growing() -> Array:
 
 def _without_head(flow: Array) -> Array:
     """What a registration leaves of a turn, roll or shift sideways cancels between the face's halves."""
-    symmetric = (flow + cv2.flip(flow, 1) * np.float32([-1, 1])).ravel() / 2
+    symmetric = (flow + cv2.flip(flow, 1) * np.array([-1, 1], np.float32)).ravel() / 2
     head = _sinking_and_growing()
     left: Array = symmetric - (head @ symmetric) @ head
     return left.reshape(flow.shape)
