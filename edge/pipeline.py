@@ -13,7 +13,7 @@ from edge.messages import Array, Calibrated, Event, Frame, Rest, Row, Scene, Sta
 from edge.model import actions
 from edge.model.classifier import Model
 from edge.registration import REGISTRATIONS, RegistrationStage
-from edge.resting import describe_rest, face_encoder, read_calibrations
+from edge.resting import describe_enrolled, describe_rest, face_encoder, read_calibrations
 from edge.rows.columns import Layout
 from edge.settings import Settings
 
@@ -50,7 +50,7 @@ class Stages:
         from edge.identity.stage import IdentityStage
 
         return IdentityStage(
-            self.settings, REGISTRATIONS[actions.REGISTRATION], partial(describe_rest, self.model.recipe)
+            self.settings, REGISTRATIONS[actions.REGISTRATION], partial(describe_enrolled, self.model.recipe)
         )
 
     def classification(self, layout: Layout) -> ClassificationStage:

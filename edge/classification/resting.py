@@ -21,9 +21,9 @@ class _Entry:
             return 0.0
         return float(other.signature @ self.rest.signature)
 
-    def fits(self, face: Face) -> bool:
+    def fits(self, face: Face, likeness: float) -> bool:
         bar = SOMEONE_ELSE if self.owner is None else SAME_PERSON
-        return face.id == self.owner or self.likeness(face) >= bar * share_kept(face.pose)
+        return face.id == self.owner or likeness >= bar * share_kept(face.pose)
 
 
 class RestingFaces:
@@ -44,7 +44,7 @@ class RestingFaces:
         matched: dict[int, Rest] = {}
         for likeness, face, entry in pairs:
             taken = face.id in matched or any(entry.rest is rest for rest in matched.values())
-            if not taken and entry.fits(face):
+            if not taken and entry.fits(face, likeness):
                 matched[face.id] = entry.rest
                 if likeness >= _UNMISTAKABLE and not scene.stamp.still:
                     entry.owner = face.id

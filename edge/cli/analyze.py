@@ -31,7 +31,11 @@ def analyze(
     ] = "-",
     kind: Annotated[
         str | None,
-        Option("--format", metavar="|".join(_FORMATS), help="Of the files in DIR/; csv unless given."),
+        Option(
+            "--format",
+            metavar="|".join(_FORMATS),
+            help="The format of the files when --out is a folder.  [default: csv]",
+        ),
     ] = None,
     fps: Fps = None,
     start: Start = None,
@@ -49,6 +53,8 @@ def analyze(
 ) -> None:
     """Read expressions from videos, recordings, images or folders."""
     to_folder = out.endswith(("/", os.sep)) or os.path.isdir(out)
+    if out and out != "-" and not to_folder and not Path(out).suffix:
+        raise UsageError(f"{out} must end in .csv, .jsonl or .parquet. For a folder of files, write {out}/.")
     if kind and kind not in _FORMATS:
         raise UsageError(unknown("format", kind, _FORMATS))
     if kind and not to_folder:

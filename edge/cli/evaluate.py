@@ -28,19 +28,29 @@ def evaluate(
     dataset: Dataset,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")],
     registration: Annotated[
-        str | None, Option(metavar="A,B", help="Compare these.  [default: none,eyes,shape,3dmm,mesh]")
+        str | None,
+        Option(metavar="A,B", help="The registrations to compare.  [default: none,eyes,shape,3dmm,mesh]"),
     ] = None,
     features: Annotated[
-        str | None, Option(metavar="A,B+C", help="Compare these; + joins.  [default: lbp,lbp-top,hoof]")
+        str | None,
+        Option(
+            metavar="A,B+C",
+            help="The features to compare; a+b uses two together.  [default: lbp,lbp-top,hoof]",
+        ),
     ] = None,
     folds: Annotated[
         str | None,
-        Option(metavar="person|paper", help="The paper's random ten let people leak.  [default: person]"),
+        Option(
+            metavar="person|paper",
+            help="Split by person, or at random as in the paper, which scores too high.  [default: person]",
+        ),
     ] = None,
     model: Annotated[
         str | None, Option(metavar="NAME|FILE", help="Score this model, and train nothing.")
     ] = None,
-    task: Annotated[str, Option(metavar="|".join(_TASKS), help="Which paper's experiments.")] = _TASKS[0],
+    task: Annotated[
+        str, Option(metavar="|".join(_TASKS), help="Test the recognition of expressions, or of identity.")
+    ] = _TASKS[0],
     classes: Classes = None,
     fps: FolderRate = None,
     passed_only: PassedOnly = False,

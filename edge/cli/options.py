@@ -65,13 +65,18 @@ def flags(parameter: str, build: Command) -> Callable[[Command], Command]:
 def _settings(
     model: Annotated[str, Option(metavar="NAME|FILE", help="A shipped or trained model.")] = "default",
     models: Models = None,
-    faces: Annotated[int, Option(metavar="N", help="Follow the N largest faces.")] = Settings.faces,
+    faces: Annotated[
+        int, Option(metavar="N", help="Give rows for only the N largest faces.")
+    ] = Settings.faces,
     region: Region = None,
     smooth: Annotated[
         float, Option(metavar="SECONDS", help="Smooth the probabilities; 0 for none.")
     ] = Settings.smooth,
     neutral: Annotated[
-        Path | None, Option(help="The person's resting face: a calibration, image, folder or video.")
+        Path | None,
+        Option(
+            help="A resting face: a calibration file, photo or video, or a folder with one for each person."
+        ),
     ] = None,
     gallery: Annotated[Path | None, Option(metavar="DIR", help="Name the people enrolled here.")] = None,
     identity_method: Annotated[

@@ -27,7 +27,9 @@ def protocol(
     settings: Settings,
     subject: Annotated[str, Option(metavar="ID", help="The participant. The same ID resumes a session.")],
     out: Annotated[Path, Option(metavar="DIR", help="The study's folder, shared by all participants.")],
-    countdown: Annotated[float, Option(metavar="SECONDS", help="Before each take.")] = Pace.countdown,
+    countdown: Annotated[
+        float, Option(metavar="SECONDS", help="The length of the countdown before each take.")
+    ] = Pace.countdown,
     hold: Annotated[float, Option(metavar="SECONDS", help="How long an expression is held.")] = Pace.hold,
     dashboard: Annotated[bool, Option("--dashboard", help="Print the dashboard's address too.")] = False,
     dashboard_address: Address = f"{Site.host}:{Site.port + 1}",

@@ -10,7 +10,7 @@ from edge.cli.options import Force
 
 app = new_app(help="Look into, mend or unpack a recording.", no_args_is_help=True)
 
-File = Annotated[Path, Argument(metavar="RECORDING")]
+File = Annotated[Path, Argument(metavar="RECORDING", help="An .mcap file.")]
 
 
 @app.command()

@@ -22,7 +22,8 @@ def review(
     log_format: LogFormat,
     path: Annotated[Path, Argument(metavar="INPUT", help="A video or a recording.")],
     results: Annotated[
-        Path | None, Option(metavar="FILE", help="Its rows.  [default: the result file of the same name]")
+        Path | None,
+        Option(metavar="FILE", help="The result file to show.  [default: the result file of the same name]"),
     ] = None,
     events: Annotated[Path | None, Option(metavar="LOG", help="Draw the trials of this log.")] = None,
     models: Models = None,

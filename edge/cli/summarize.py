@@ -43,7 +43,11 @@ def summarize(
         str | None, Option(metavar="FROM,TO", help="Measure these seconds from each onset, such as 0,3.")
     ] = None,
     baseline: Annotated[
-        str | None, Option(metavar="FROM,TO", help="Add each measure's change from these, such as -1,0.")
+        str | None,
+        Option(
+            metavar="FROM,TO",
+            help="Add each measure's change from its mean in these seconds from each onset, such as -1,0.",
+        ),
     ] = None,
     bin_seconds: Annotated[
         float | None, Option("--bin", metavar="SECONDS", help="A time course: a row for each bin this long.")
@@ -58,7 +62,8 @@ def summarize(
         str | None, Option(metavar="COLUMN", help="Draw a line for each value in this column of the log.")
     ] = None,
     measures: Annotated[
-        str | None, Option(metavar="A,B,...", help="Draw these, instead of the classes and intensity.")
+        str | None,
+        Option(metavar="A,B,...", help="The measures to plot.  [default: the expressions and intensity]"),
     ] = None,
     reanalyze: Annotated[
         bool,

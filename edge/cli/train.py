@@ -30,7 +30,8 @@ def train(
         Option(metavar="A+B", help="net, hog, geometry, lbp, lbp-top, hoof, residual-flow or flow-bases."),
     ] = "net+hog",
     window: Annotated[
-        float | None, Option(metavar="SECONDS", help="Pool dynamic features over this long.  [default: 0.5]")
+        float | None,
+        Option(metavar="SECONDS", help="Average the features of movement over this long.  [default: 0.5]"),
     ] = None,
     classes: Classes = None,
     fps: FolderRate = None,

@@ -37,7 +37,7 @@ class IdentityStage:
         self,
         settings: Settings,
         mesh: Callable[[], Frontalizer],
-        describe_rest: Callable[[Sequence[Crop]], Rest],
+        describe_rest: Callable[[Sequence[Crop]], Rest | None],
     ) -> None:
         assert settings.gallery, "identity is off without a gallery"
         self._gallery, self._method = Gallery(settings.gallery), settings.identity_method

@@ -125,6 +125,7 @@ def read_table(
     names = [known.get(_folded(cell), cell) for cell in header if cell]
     others = [name for name in names if name not in known.values()]
     faults = [f"The header has {name!r} twice." for name in known.values() if names.count(name) > 1]
+    absent = []
     for name in known.values():
         if name in names:
             continue
@@ -134,7 +135,9 @@ def read_table(
                 f"Rename the column to {name!r}, or to something unlike it if it means another thing."
             )
         elif name in required:
-            faults.append(f"The header has no column {name!r}, only {_listed(names)}.")
+            absent.append(name)
+    if absent:
+        faults.append(f"The header has no column {' or '.join(map(repr, absent))}, only {_listed(names)}.")
     if faults and len(others) == len(names):
         lacking = f"{path} has no header with the columns {','.join(required)}."
         raise EdgeError(f"{lacking} Line {line} has {_listed(names)}. {advice}".strip())

@@ -10,7 +10,7 @@ import edge
 from edge.classification.resting import RestingFaces
 from edge.errors import EdgeError
 from edge.messages import Control, Face, Frame, Origin, Rest, Scene, Stamp
-from edge.resting import read_calibration
+from edge.resting import read_calibration, read_calibrations
 from edge.rows.columns import Layout
 from edge.rows.notices import Notices
 from edge.settings import Settings
@@ -98,6 +98,23 @@ def test_a_folder_gives_each_person_their_own(data, tmp_path):
         )
     with pytest.raises(EdgeError, match="4 people"):
         read_calibration(tmp_path, Settings())
+
+
+def test_a_folder_may_mix_saved_calibrations_with_other_peoples_pictures(data, tmp_path):
+    saved, pictured = (data / "london" / person for person in ("003", "006"))
+    edge.calibrate(saved / "neutral_front.jpg", tmp_path / "003.npz")
+    assert len(read_calibrations(tmp_path, Settings())) == 1
+    shutil.copy(saved / "neutral_front.jpg", tmp_path / "003.jpg")
+    shutil.copy(pictured / "neutral_front.jpg", tmp_path / "006.jpg")
+    assert len(read_calibrations(tmp_path, Settings())) == 2
+    rows = edge.analyze([saved / "smiling_front.jpg", pictured / "smiling_front.jpg"], neutral=tmp_path)
+    assert [row["calibrated"] for row in rows] == [True, True]
+
+
+def test_one_persons_turned_views_make_one_calibration(data, tmp_path):
+    for view in (data / "london/003").glob("neutral_*"):
+        shutil.copy(view, tmp_path)
+    assert len(read_calibration(tmp_path, Settings()).crops) >= 3
 
 
 def test_a_strangers_resting_face_is_not_applied_and_is_reported(data, portrait):

@@ -20,6 +20,7 @@ from tests.support.in_process import edge_here
 from tests.support.live import ANY_PORTS, running
 from tests.support.manual import documented
 from tests.support.media import write_video
+from tests.support.resting import resting
 
 
 def saved(path, pixels):
@@ -35,7 +36,7 @@ def retaken(pixels, angle=8):
 
 @pytest.fixture
 def gallery(tmp_path, portrait):
-    enroll("P01", [saved(tmp_path / "resting.png", portrait)], tmp_path / "people")
+    enroll("P01", [saved(tmp_path / "resting.png", resting(portrait))], tmp_path / "people")
     return tmp_path / "people"
 
 
@@ -49,13 +50,19 @@ def video(tmp_path, portrait):
 
 def test_enroll_list_analyze_remove(tmp_path, portrait):
     at, name = ("--gallery", tmp_path / "gallery"), "../Zoë, P01"
-    edge_here("identity", "enroll", name, saved(tmp_path / "a.png", portrait), *at)
+    edge_here("identity", "enroll", name, saved(tmp_path / "a.png", resting(portrait)), *at)
     assert edge_here("identity", "list", *at).stdout == f"{name}\n"
     row = json.loads(edge_here("analyze", saved(tmp_path / "b.jpg", retaken(portrait)), *at).stdout)
     assert (row["identity"], row["calibrated"]) == (name, True)
     edge_here("identity", "remove", name, *at)
     (row,) = edge.analyze(tmp_path / "b.jpg", gallery=at[1])
     assert (row["identity"], row["calibrated"]) == ("unknown", False)
+
+
+def test_a_smiling_picture_names_its_person_but_is_no_resting_face(tmp_path, portrait):
+    enroll("P01", [path := saved(tmp_path / "grin.png", portrait)], tmp_path / "people")
+    (row,) = edge.analyze(path, gallery=tmp_path / "people")
+    assert (row["identity"], row["calibrated"], row["expression"]) == ("P01", False, "happiness")
 
 
 def test_a_match_applies_the_same_calibration_as_neutral(gallery, tmp_path, portrait):
