@@ -111,8 +111,9 @@ def _await_restart(run, name, before):
         ([0, 0.1, 0.2, 0.3, 1.3, 1.4], [0, 1, 2, 3, 13, 14]),
         ([0, 0.03, 0.06, 0.09, 0.2, 0.201], [0, 1, 2, 3, 4, 5]),
         ([0, 0.001, 0.5, 1, 1.5, 2], [0, 1, 2, 3, 4, 5]),
+        ([0, 0.2, 0.4, 0.6, 1.19, 1.39], [0, 1, 2, 3, 6, 7]),
     ],
-    ids=["a pause is a gap", "a hiccup is none", "nor is a slow camera"],
+    ids=["a pause is a gap", "a hiccup is none", "nor is a slow camera", "which can miss two frames too"],
 )
 def test_frame_numbers_show_what_a_camera_missed(times, numbers):
     counter = FrameCounter(CameraState(), fps=30)

@@ -30,7 +30,7 @@ class FrameCounter:
                 intervals.clear()
             else:
                 intervals.append(elapsed)
-                if elapsed > _HICCUP and elapsed * last.rate > 3:
+                if last.rate and elapsed - 1 / last.rate > _HICCUP:
                     missed = round(elapsed * last.rate) - 1
         if len(intervals) >= 3:  # The median, or one gap would lower the rate and so hide the next.
             last.rate = 1 / max(median(intervals), 1 / self._fps)
@@ -57,7 +57,7 @@ def main(node: Node) -> None:
                 node.drops += missed
                 if reopened or missed:
                     node.report("running", patience=2 * PATIENCE)
-                node.receive(0)
+                node.glance()
 
     # A rig waits for its devices, but a lone camera that never worked was named by mistake.
     keep_open(node, read_until_end, lambda: last.frame >= 0 or bool(plan.options.config or plan.simulated))
