@@ -15,11 +15,14 @@ from edge.transport.links import Publisher, Subscriber, poller_of
 from edge.transport.states import ModelLoaded, Ready, State
 from edge.transport.topics import End, Rebased, Start, Status, Stop
 
-HEARTBEAT = 0.25
+HEARTBEAT = 0.5
 PATIENCE = 1.25
 _LATE_BEAT = 0.05  # A heartbeat waits this long for other work, to spare a wake-up of its own.
+_OVERHEARD = 0.05  # With no other work, an overheard message waits this long at most.
+_GLANCE = 0.1
 _REPEAT_END = 0.03
 _RATE_WINDOW = 2.0
+_USUAL_PAUSE = 0.25
 _RELEASE_MEMORY = 10.0
 _FAREWELL = 2.0
 
@@ -45,10 +48,19 @@ class Node:
         self._following = set(self.process.follows) or {SUPERVISOR}
         self._work: deque[tuple[float, float]] = deque()
         self._early: list[Any] = []
-        self._next_beat = self._next_release = 0.0
+        self._next_beat = self._next_release = self._next_glance = 0.0
         self._inbox = Subscriber(depth=self.process.depth)
-        self.listen, self.mute = self._inbox.listen, self._inbox.mute
+        self._aside = Subscriber(depth=self.process.depth) if self.process.overhears else None
+        self._links = [link for link in (self._inbox, self._aside) if link]
         self.listen(Start, Rebased, End, *((Stop,) if SUPERVISOR in self._following else ()))
+
+    def listen(self, *kinds: type, key: str = "") -> None:
+        for link in self._links:
+            link.listen(*kinds, key=key)
+
+    def mute(self, *kinds: type) -> None:
+        for link in self._links:
+            link.mute(*kinds)
 
     def resume[S: State](self, fresh: S) -> S:
         """The state that the process before this one left, or else `fresh`. Changes to it are kept."""
@@ -63,7 +75,10 @@ class Node:
         name, links = self.process.name, self.plan.links
         sends_pictures = self.process.worker in ("camera", "source")
         self._outbox = Publisher(name, links[name], self.flow.queued_pictures if sends_pictures else 1000)
-        self._inbox.connect((links[sender] for sender in self.process.senders), name)
+        overheard = self.process.overhears
+        self._inbox.connect((links[other] for other in self.process.senders if other not in overheard), name)
+        if self._aside:
+            self._aside.connect((links[other] for other in overheard), name)
         news = poller_of(self._inbox.socket, self._outbox.socket)  # A new listener is told of at once.
         while self.state == "waiting":
             self.beat()
@@ -89,7 +104,10 @@ class Node:
     def receive(self, timeout: float = math.inf) -> list[Any]:
         """The waiting messages, oldest first. It returns early for a heartbeat, and sets `ended`."""
         wait = min(timeout, self._next_beat + _LATE_BEAT - time.monotonic())
+        wait = min(wait, _OVERHEARD) if self._aside else wait
         arrived, self._early = self._early or self._inbox.receive(wait), []
+        if self._aside:  # Second, so that it holds all that was sent before those.
+            arrived = self._aside.receive(0) + arrived
         if time.monotonic() >= self._next_beat:
             self.beat()
         messages = []
@@ -103,6 +121,13 @@ class Node:
                 messages.append(message)
         return messages
 
+    def glance(self) -> list[Any]:
+        """For a loop that waits on a device. It looks for messages only now and then, since few come."""
+        if (now := time.monotonic()) < self._next_glance:
+            return []
+        self._next_glance = now + _GLANCE
+        return self.receive(0)
+
     def batches(self) -> Iterator[list[Any]]:
         while not self.ended:
             yield self.receive()
@@ -114,7 +139,7 @@ class Node:
 
     @property
     def lost(self) -> int:
-        return self._inbox.lost
+        return sum(link.lost for link in self._links)
 
     def beat(self) -> None:
         now, work = time.monotonic(), self._work
@@ -123,7 +148,7 @@ class Node:
             work.popleft()
         span = work[-1][0] - work[0][0] if work else 0
         # A stream that has stopped must not keep showing its last rate.
-        span = max(span, now - HEARTBEAT - work[0][0]) if work else 0
+        span = max(span, now - _USUAL_PAUSE - work[0][0]) if work else 0
         timely = work and self.flow.real_time
         if now >= self._next_release:
             self._next_release = now + _RELEASE_MEMORY
@@ -147,7 +172,8 @@ class Node:
 
     def close(self) -> None:
         """A follower that lags may lose the End like any message, so it is repeated until they have left."""
-        self._inbox.close()
+        for link in self._links:
+            link.close()
         name = self.process.name
         followers = {other.name for other in processes(self.plan).values() if name in other.follows}
         while True:

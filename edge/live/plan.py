@@ -21,20 +21,22 @@ _RECORDED_PICTURES = 300  # ten seconds of each camera
 class Process:
     """It runs `main` of the module `worker` in edge.live.workers, with a Node.
 
-    The process ends when all that it `follows` have, and listens also to those that it `hears`. At most
-    `depth` messages from each wait for it.
+    The process ends when all that it `follows` have, and listens also to those that it `hears`. What
+    it `overhears` does not wake it, and is taken with its next work. At most `depth` messages from each
+    wait for it.
     """
 
     name: str
     worker: str
     follows: tuple[str, ...] = ()
     hears: tuple[str, ...] = ()
+    overhears: tuple[str, ...] = ()
     camera: str = ""
     depth: int = 1000
 
     @property
     def senders(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((SUPERVISOR, *self.follows, *self.hears)))
+        return tuple(dict.fromkeys((SUPERVISOR, *self.follows, *self.hears, *self.overhears)))
 
 
 @dataclass(frozen=True)
@@ -94,12 +96,12 @@ def processes(plan: Plan) -> dict[str, Process]:
     else:
         table += [Process("source", "source", hears=writers)]
     table += [
-        Process(name, "tracking", (cameras[camera],), receipts, camera, _PICTURES)
+        Process(name, "tracking", (cameras[camera],), overhears=receipts, camera=camera, depth=_PICTURES)
         for camera, name in tracking.items()
     ]
     table += [Process("features", "features", trackers)]
     table += [Process(name, "identity", trackers, depth=_PICTURES) for name in identity]
-    table += [Process("classification", "classification", ("features", *awaited), heard)]
+    table += [Process("classification", "classification", ("features", *awaited), overhears=heard)]
     # It follows the supervisor too, whose last markers may come after the last frame.
     recorded = (*sources, "classification", SUPERVISOR)
     table += [Process(name, "recorder", recorded, depth=_RECORDED_PICTURES) for name in recorder]

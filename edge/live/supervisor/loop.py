@@ -29,6 +29,7 @@ from edge.transport.states import FileOpened, LslClock, RecorderState, Serving
 from edge.transport.topics import End, Health, Rebased, RestingFace, Result, Status
 
 _TICK = 0.1
+_LATE_TICK = 0.04  # While rows flow, a tick waits this long for one, to spare a wake-up of its own.
 _HEAD_START = 0.05  # Seconds for the start to reach a file's source before its first frame is due.
 _STOPPING = 30.0
 _QUEUED = 10_000  # messages to or from each process, such as the markers that wait for a restarted recorder
@@ -96,7 +97,8 @@ class Supervisor:
         inbox, sockets, next_tick = self._inbox, self._sockets, 0.0
         poller = poller_of(inbox.socket, sockets.stream, sockets.public_control, sockets.private_control)
         while True:
-            for socket, _ in poller.poll(max(0, int((next_tick - time.monotonic()) * 1000) + 1)):
+            wait = next_tick + _LATE_TICK * (self._state == "running") - time.monotonic()
+            for socket, _ in poller.poll(max(0, int(wait * 1000) + 1)):
                 if socket is inbox.socket:
                     for message in inbox.receive(0):
                         self._hear(message)

@@ -28,7 +28,7 @@ def main(node: Node) -> None:
                 for sample in samples:
                     node.send(sample)
                     node.count(sample.time)
-                if any(map(_is_zero, node.receive(0))):
+                if any(map(_is_zero, node.glance())):
                     device.zero()
                 if (rest := tuple(device.rest) if device.rest else None) != saved.rest:
                     saved.rest = rest
