@@ -14,19 +14,30 @@ from edge.client.subscription import frame_of
 from edge.errors import EdgeError
 from edge.messages import Row
 from edge.rows.columns import column_type
-from edge.rows.metadata import write_metadata
+from edge.rows.metadata import Metadata, describe_columns, provenance, write_metadata
 from edge.rows.writers import open_writer
 from edge.support.files import reserve
 
 _PATIENCE = 0.02  # A reader that keeps up has taken a line by then.
 
 
-def write_table(rows: Iterator[Row], path: Path, force: bool) -> None:
+def _describe(endpoint: str, topics: list[str], first: Row) -> Metadata:
+    """The stream does not say which model and settings the rig uses, so they are missing here."""
+    are_rows = all(topic.startswith("prediction") for topic in topics)
+    columns = {"columns": describe_columns(list(first))} if are_rows else {}
+    return provenance({endpoint: None}) | {"topics": topics} | columns
+
+
+def write_table(rows: Iterator[Row], path: Path, force: bool, endpoint: str, topics: list[str]) -> None:
     """The first row fixes the columns."""
     if (first := next(rows, None)) is None:
         return
     with open_writer(
-        path, list(first), force, lambda name: str if name == "text" else column_type(name)
+        path,
+        list(first),
+        force,
+        lambda name: str if name == "text" else column_type(name),
+        metadata=_describe(endpoint, topics, first),
     ) as writer:
         for row in chain([first], rows):
             if row.keys() != first.keys():
@@ -35,12 +46,12 @@ def write_table(rows: Iterator[Row], path: Path, force: bool) -> None:
             writer.flush()
 
 
-def write_lines(bodies: Iterator[Row], path: Path, force: bool) -> None:
+def write_lines(bodies: Iterator[Row], path: Path, force: bool, endpoint: str, topics: list[str]) -> None:
     """JSON Lines, whose keys may differ. Nothing is made or replaced before the first."""
     with reserve(path, force):
         if (first := next(bodies, None)) is None:
             return
-        write_metadata(path, None)
+        write_metadata(path, _describe(endpoint, topics, first))
         with path.open("w", encoding="utf-8") as file:
             for body in chain([first], bodies):
                 print(_line(body), file=file, flush=True)

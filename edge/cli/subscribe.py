@@ -43,6 +43,6 @@ def subscribe(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         if out:
-            (write_table if is_table else write_lines)(bodies, out, force)
+            (write_table if is_table else write_lines)(bodies, out, force, endpoint, topics)
         else:
             print_lines(bodies, fresh=latest and topics != ["marker"] and len(kinds) == 1)

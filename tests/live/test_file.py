@@ -17,6 +17,7 @@ from edge.model.classifier import Recipe, save_model
 from edge.recording.reader import Recording
 from edge.resting import read_calibration, resting_features
 from edge.rows.columns import classes_in
+from edge.rows.metadata import read_metadata
 from edge.settings import Settings
 from tests.conftest import EDGE, ROOT
 from tests.support.live import ANY_PORT, ANY_PORTS, json_lines, started
@@ -69,6 +70,9 @@ def test_fast_gives_the_rows_of_analyze_to_the_file_and_to_every_subscriber(
         [str(row["frame"]), str(row["expression"])] for row in rows
     ]
     assert len((tmp_path / "three.csv").read_text().splitlines()) == 4
+    described = read_metadata(tmp_path / "three.csv")
+    assert described["inputs"] == [{"source": endpoint}]
+    assert described["columns"] == read_metadata(out)["columns"]
     assert f"{FRAMES} frames, 0 dropped" in done.stderr
     assert not done.stdout
 
