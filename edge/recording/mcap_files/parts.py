@@ -1,11 +1,12 @@
 """The files of one recording: NAME.mcap, and after a size limit or a crash NAME.2.mcap, NAME.3.mcap, ..."""
 
+import io
 import os
 import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from mcap.opcode import Opcode
 from mcap.records import Metadata
@@ -17,6 +18,7 @@ from edge.recording.mcap_files.contents import Contents, list_contents, records
 from edge.support.regular_files import open_regular
 
 _NUMBER = r"\.([2-9]|[1-9][0-9]{1,8})"
+_BUFFER_BYTES = 4096  # Most reads are of a few bytes between pictures, which the usual 128 kB would copy.
 
 
 class Part:
@@ -33,7 +35,8 @@ class Part:
             return list_contents(file)
 
     def open(self) -> BinaryIO:
-        return open_regular(self.path, self.name)
+        whole = cast(io.BufferedReader, open_regular(self.path, self.name))
+        return io.BufferedReader(whole.detach(), _BUFFER_BYTES)
 
     def _read_header(self, file: BinaryIO) -> Header:
         if not MAGIC.startswith(file.read(len(MAGIC))):
