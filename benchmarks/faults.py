@@ -13,6 +13,7 @@ clock is made inside the run's Python processes. Afterwards every recording is r
 
 import argparse
 import itertools
+import math
 import os
 import random
 import statistics
@@ -21,7 +22,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -81,6 +82,17 @@ class Observer:
     def predicts_since(self, moment):
         return all(times and times[-1] > moment for times in self.good.values())
 
+    def stops(self, began):
+        """Each camera's stops since then, with the number of rows that came during them."""
+        found = []
+        for camera, times in self.good.items():
+            for earlier, later in itertools.pairwise([began, *(at for at in times if at > began)]):
+                if later - earlier > GAP:
+                    rows = sum(earlier < at < later and name == camera for at, name, _ in self.frames)
+                    span = f"from {earlier - began:.2f} to {later - began:.2f} s"
+                    found.append(f"{camera} stopped {span}; {rows} frames of that time gave rows")
+        return found
+
     def recovery(self, began):
         """Seconds from then until the end of the longest stop, or None if predictions did not stop."""
         ends = []
@@ -99,6 +111,8 @@ class Saboteur:
     def __init__(self, bench, folder, disk, observer, seed):
         self.bench, self.disk, self.observer, self.random = bench, disk, observer, random.Random(seed)
         self.wrong, self.recordings, self.lossless = observer.wrong, 0, []
+        self.history = []  # when each fault began, and its number and name
+        self.log = folder / "log"
         self.clock = folder / "sitecustomize.py"
         self.clock.write_text(SHIFTED_CLOCK.format(path=str(self.clock)))
         os.utime(self.clock, (1e9, 1e9))
@@ -109,6 +123,7 @@ class Saboteur:
             faults |= {"disk stall": self.stall_disk, "full disk": self.fill_disk}
         for name in self.rig.health["processes"]:
             faults |= {f"kill {name}": partial(self.kill, name), f"hang {name}": partial(self.hang, name)}
+        faults |= {f"{how} fork server": partial(self.strike_fork_server, how) for how in ("kill", "hang")}
         for name, how in itertools.product(self.bench.devices, ("unplug", "freeze", "silence")):
             faults[f"{how} {name}"] = partial(self.disturb, name, how)
         return faults
@@ -120,6 +135,22 @@ class Saboteur:
     def hang(self, name):
         (process := self.rig.processes()[name]).suspend()
         self.await_successor(name, process)
+
+    def strike_fork_server(self, how):
+        server = self.rig.processes()["fork server"]
+        server.kill() if how == "kill" else server.suspend()
+
+        def is_replaced():
+            successor = self.rig.processes().get("fork server", server)
+            return successor != server and successor.status() == psutil.STATUS_SLEEPING  # it has loaded
+
+        if not wait_for(is_replaced, PATIENCE):
+            self.wrong.append("the fork server was not replaced")
+
+    def fault_at(self, moment):
+        """The last that began by that time on the monotonic clock."""
+        began, fault = max((entry for entry in self.history if entry[0] <= moment), default=(moment, "none"))
+        return f"{moment - began:.2f} s after fault {fault}"
 
     def await_successor(self, name, process):
         if not wait_for(
@@ -197,23 +228,32 @@ class Saboteur:
             wait_for(lambda: self.rig.health["recording"], PATIENCE)
 
 
-def inject(saboteur, count):
+def inject(saboteur, count, deadline):
     """Yield each fault's name, its recovery time or None, and the limit on that."""
     kinds = list(saboteur.kinds().items())
     rounds = (saboteur.random.sample(kinds, len(kinds)) for _ in itertools.count())
     saboteur.settle()
     for number, (name, fault) in enumerate(itertools.islice(itertools.chain.from_iterable(rounds), count), 1):
-        began = time.monotonic()
+        began, faults, said = time.monotonic(), len(saboteur.wrong), saboteur.log.stat().st_size
+        if began > deadline:
+            print(f"Out of time after {number - 1} faults.")
+            return
+        saboteur.history.append((began, f"{number} ({name})"))
         away = fault() or 0.0
         saboteur.settle()
         seconds = saboteur.observer.recovery(began)
-        print(f"{number} {name}: {'no stop' if seconds is None else f'{seconds:.2f} s'}", file=sys.stderr)
+        outcome = "no stop" if seconds is None else f"{seconds:.2f} s of {away + LIMIT:.2f} allowed"
+        print(f"{number} {name}: {outcome}", file=sys.stderr)
+        if (seconds or 0) > away + LIMIT or saboteur.wrong[faults:]:
+            story = saboteur.log.read_bytes()[said:].decode(errors="replace").splitlines()
+            story += saboteur.observer.stops(began) + saboteur.wrong[faults:][:10]
+            print(*(f"    {line}" for line in story), sep="\n", file=sys.stderr)
         yield name, seconds, away + LIMIT
 
 
-def replay(path, frames, wrong):
+def replay(path, frames, saboteur):
     """Add the recording's frames to `frames`, and give how many gaps its rows have."""
-    last, gaps = {}, 0
+    last, gaps, wrong = {}, 0, saboteur.wrong
     try:
         for row in edge.analyze(path):
             frames.add((row["camera"], row["frame"]))
@@ -221,7 +261,10 @@ def replay(path, frames, wrong):
             if before and row["time"] - before["time"] > GAP:
                 gaps += 1
                 if row["frame"] - before["frame"] < 2:
-                    wrong.append(f"{path.name}: no gap is marked before {row['camera']} frame {row['frame']}")
+                    wrong.append(
+                        f"{path.name}: no gap is marked in the {row['time'] - before['time']:.3f} s before "
+                        f"{row['camera']} frame {row['frame']}, {saboteur.fault_at(row['captured'])}"
+                    )
     except EdgeError as error:
         wrong.append(str(error))
     return gaps
@@ -234,13 +277,17 @@ def check_recordings(saboteur):
     lost = set(observer.markers) - set(stored)
     print(f"{len(observer.markers)} markers were acknowledged as kept, and {len(lost)} are in no file")
     print(f"The latest stamp came {max(observer.marker_delays):.3f} s after its marker was sent")
-    wrong += [f"markers were lost: {sorted(lost)[:10]}"] * bool(lost)
-    wrong += ["a marker was stored twice"] * (len(stored) > len(set(stored)))
-    gaps = sum(replay(path, frames, wrong) for path in paths)
+    origin, twice = saboteur.rig.info.origin.monotonic, Counter(stored) - Counter(set(stored))
+    for markers, what in ((lost, "lost"), (twice, "stored twice")):
+        for at, text in sorted(markers)[:10]:
+            wrong.append(f"marker {text} was {what}, {saboteur.fault_at(origin + at)}")
+    gaps = sum(replay(path, frames, saboteur) for path in paths)
     print(f"{len(paths)} recordings replayed, with {gaps} gaps")
-    due = {frame[1:] for frame in observer.frames if any(a < frame[0] < b for a, b in saboteur.lossless)}
-    print(f"{len(due - frames)} of {len(due)} frames were lost to disk stalls and size limits")
-    wrong += ["a disk stall or a size limit lost frames"] * bool(due - frames)
+    due = {frame for frame in observer.frames if any(a < frame[0] < b for a, b in saboteur.lossless)}
+    missing = sorted(frame for frame in due if frame[1:] not in frames)
+    print(f"{len(missing)} of {len(due)} frames were lost to disk stalls and size limits")
+    for captured, camera, number in missing[:: len(missing) // 20 + 1]:
+        wrong.append(f"{camera} frame {number} is in no recording, {saboteur.fault_at(captured)}")
 
 
 def print_recoveries(outcomes):
@@ -266,6 +313,7 @@ def print_recoveries(outcomes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--faults", type=int, default=300)
+    parser.add_argument("--minutes", type=float, default=math.inf, help="begin no fault after this long")
     parser.add_argument("--seed", type=int, default=0)
     add_camera_flags(parser, (640, 480))
     arguments = parser.parse_args()
@@ -281,7 +329,7 @@ def main():
     ):
         saboteur = Saboteur(bench, Path(scratch), disk, observer, arguments.seed)
         paths = os.pathsep.join(filter(None, (scratch, os.environ.get("PYTHONPATH"))))
-        env, log = os.environ | {"PYTHONPATH": paths}, Path(scratch) / "log"
+        env, log = os.environ | {"PYTHONPATH": paths}, saboteur.log
         with (
             log.open("w") as file,
             live_rig(bench.config, on_row=observer.on_row, env=env, stderr=file) as rig,
@@ -290,22 +338,24 @@ def main():
             marker_thread = threading.Thread(target=observer.send_markers, args=(rig.info, stop), daemon=True)
             marker_thread.start()
             try:
-                outcomes.extend(inject(saboteur, arguments.faults))
+                outcomes.extend(inject(saboteur, arguments.faults, time.monotonic() + 60 * arguments.minutes))
             except KeyboardInterrupt:
                 print("Interrupted, so this report is of the faults so far.")
-            except TimeoutError as error:
-                observer.wrong.append(f"{error}. It last said:\n{log.read_text()[-2000:]}")
+            except (TimeoutError, EdgeError, psutil.Error) as error:
+                when = saboteur.fault_at(time.monotonic())
+                observer.wrong.append(f"{error!r}, {when}. The rig last said:\n{log.read_text()[-2000:]}")
             observer.wrong += ["a marker was not answered"] * (not marker_thread.is_alive())
             time.sleep(3)  # for the markers of a last full disk
             stop.set()
             marker_thread.join()
-            children = rig.process.children(recursive=True)
+            children = {*rig.process.children(recursive=True), *rig.processes().values()} - {rig.process}
             rig.process.kill()
             _, alive = psutil.wait_procs(children, LIMIT)
             survivors = [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
         late = print_recoveries(outcomes)
         check_recordings(saboteur)
-        observer.wrong += ["a traceback was printed"] * ("Traceback" in log.read_text())
+        if traceback := "".join(log.read_text().partition("Traceback")[1:]):
+            observer.wrong.append(f"The rig printed this:\n{traceback[:3000]}")
 
     print(f"{len(survivors)} of {len(children)} children outlived SIGKILL of the supervisor")
     print(*observer.wrong or ["Nothing else was wrong"], sep="\n")

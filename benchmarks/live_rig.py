@@ -1,10 +1,12 @@
 """What the benchmarks of the live rig share: `edge run` as a command, and a subscriber beside it."""
 
+import re
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -30,6 +32,12 @@ def bench_of(arguments):
             loop = bench.devices[camera].loop
             loop.items = loop.items[:: 30 // arguments.fps]
         yield bench
+
+
+def anonymous_bytes(process):
+    """Its memory but for mapped files. A page that forked processes share is divided between them."""
+    rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+    return 1024 * int(re.search(r"Pss_Anon: +(\d+)", rollup)[1])
 
 
 def wait_for(condition, seconds):
@@ -66,10 +74,12 @@ class LiveRig:
         """Every process that is running, by name."""
         found = {"supervisor": self.process}
         for child in self.process.children():
-            if child.cmdline()[-1:] == ["edge.live.fork_server"]:
-                found["fork server"] = child
-        pids = {name: process["pid"] for name, process in self.health["processes"].items()}
-        return found | {name: psutil.Process(pid) for name, pid in pids.items() if pid}
+            with suppress(psutil.NoSuchProcess):
+                found |= {"fork server": child} if "edge.live.fork_server" in child.cmdline() else {}
+        for name, process in self.health["processes"].items():
+            with suppress(psutil.NoSuchProcess):
+                found |= {name: psutil.Process(process["pid"])} if process["pid"] else {}
+        return found
 
     def stop(self):
         self.process.terminate()

@@ -7,7 +7,6 @@ the subscriber's are not counted. The recording takes about 1 GB of the temporar
 """
 
 import argparse
-import re
 import resource
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from live_rig import live_rig
+from live_rig import anonymous_bytes, live_rig
 
 from edge.capture.rig import CAMERAS
 from edge.recording.reader import Recording
@@ -49,8 +48,7 @@ def megabytes_alone(processes):
     """About the summed PSS if no other program, such as this one, had mapped the same libraries."""
     own, files = 0, Counter()
     for process in processes:
-        rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
-        own += 1024 * int(re.search(r"Pss_Anon: +(\d+)", rollup)[1])
+        own += anonymous_bytes(process)
         for mapping in process.memory_maps():
             files[mapping.path] = max(files[mapping.path], mapping.rss - mapping.anonymous)
     return (own + files.total()) / 1e6
