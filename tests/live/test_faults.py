@@ -167,6 +167,14 @@ def test_a_recording_holds_the_resting_faces_in_force_and_they_can_be_cleared(ru
     assert not recording.resting_faces(cleared + 0.001)
 
 
+def test_a_calibration_that_a_restart_cuts_off_is_reported(run):
+    before = run.health_of("classification")
+    request(run.info.control, "calibrate", camera="fixed", face=-1)  # It waits 5 s for such a face.
+    os.kill(before["pid"], signal.SIGKILL)
+    run.until(lambda: "fixed camera was not calibrated. The classification process failed" in run.stderr)
+    _await_restart(run, "classification", before)
+
+
 def test_a_frozen_imu_is_not_shown_as_running_and_cannot_be_zeroed(run, bench):
     bench.devices["imu"].freeze()
     assert run.health_of("imu", lambda imu: imu["state"] == "lost")["problem"].startswith("The IMU")

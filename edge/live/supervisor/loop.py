@@ -21,7 +21,7 @@ from edge.live.supervisor.process_group import ProcessGroup
 from edge.live.supervisor.storage.recordings import RECORDER, Recordings
 from edge.live.supervisor.storage.resting_faces import RestingFaceStore
 from edge.live.supervisor.storage.row_file import RowFile
-from edge.messages import Control, ImuSample, Origin
+from edge.messages import Calibrated, Control, ImuSample, Origin
 from edge.rows.notices import Notices
 from edge.support.files import explain
 from edge.transport.links import Publisher, Subscriber, poller_of, private_folder
@@ -33,6 +33,7 @@ _LATE_TICK = 0.04  # While rows flow, a tick waits this long for one, to spare a
 _HEAD_START = 0.05  # Seconds for the start to reach a file's source before its first frame is due.
 _STOPPING = 30.0
 _QUEUED = 10_000  # messages to or from each process, such as the markers that wait for a restarted recorder
+_INTERRUPTED = "The classification process failed meanwhile. Calibrate again."
 
 
 class Supervisor:
@@ -129,11 +130,11 @@ class Supervisor:
             case Control(at, "clear_calibration"):
                 self._resting.clear(at)
             case RestingFace(_, camera, _, problem):
-                if problem:
-                    self._console.say(f"The {camera} camera was not calibrated. {problem}")
-                elif self._resting.add(message):
+                if self._resting.add(message):
                     self._recordings.add_resting_face(message)
                     self._report()
+                elif problem:
+                    self._console.say(f"The {camera} camera was not calibrated. {problem}")
             case Rebased(origin, skipped):
                 self._origin = origin
                 self._outbox.send(message)
@@ -144,9 +145,13 @@ class Supervisor:
     def _announce(self, message: Control | Health) -> None:
         self._outbox.send(message)
         self._sockets.relay(message)
-        if isinstance(message, Control) and message.command == "clear_calibration":
-            self._resting.clear(message.time)
-            self._report()
+        match message:
+            case Control(at, "calibrate", arguments):
+                named = arguments.get("camera")
+                self._resting.expect(at, [named] if named else self._plan.cameras)
+            case Control(at, "clear_calibration"):
+                self._resting.clear(at)
+                self._report()
 
     def _tick(self) -> bool:
         """True when the run is over."""
@@ -221,7 +226,7 @@ class Supervisor:
             self._console.say(notice)
 
     def _brief_restarted(self) -> None:
-        """Tell a process that took another's place what that one knew."""
+        """Tell a process that took another's place what that one knew, and the user what was lost."""
         children = self._group.children
         if RECORDER in children:
             self._recordings.tick(children[RECORDER].life, self._now())
@@ -229,6 +234,10 @@ class Supervisor:
         if self._classification_life not in (None, before):
             for face in self._resting.in_force:
                 self._outbox.send(face, "classification")
+        elif self._classification_life is None and self._state == "running":
+            for camera, asked in self._resting.abandon().items():
+                self._hear(RestingFace(asked, camera, (), _INTERRUPTED))
+                self._outbox.send(Calibrated(asked, camera, None, (), _INTERRUPTED))  # for the pages
 
     def _choose_origin(self) -> Origin:
         """A replay in real time keeps its recorded date, but is captured anew on the other clocks."""

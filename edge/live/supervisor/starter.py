@@ -95,7 +95,7 @@ def has_died(process: Program | Forked) -> bool:
 
 
 class Starter:
-    """The run does not depend on the fork server: if that fails, the next start brings up another."""
+    """The run does not depend on the fork server: if that fails, another takes its place."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._next_look = plan, 0.0
@@ -104,25 +104,13 @@ class Starter:
     def start(self, process: Process) -> Program | Forked:
         if sys.platform != "linux" or process.worker not in FORKED:
             return _launch("edge.live.child", process.name, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self._drop_failed_server()
-        if not self._server:
-            self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            with theirs:
-                self._requests.send(pickle.dumps(self._plan))
-                self._server = _launch("edge.live.fork_server", stdin=theirs, stdout=subprocess.DEVNULL)
-        return Forked(self._server, self._requests, process.name)
+        return Forked(self._working_server(), self._requests, process.name)
 
     def watch(self) -> None:
-        """A stuck server would keep a process's death from us."""
-        if time.monotonic() >= self._next_look:
+        """A stuck server would keep a process's death from us, and a new one takes a while to load."""
+        if self._server and time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + _LOOK_AT_SERVER
-            self._drop_failed_server()
-
-    def _drop_failed_server(self) -> None:
-        if (server := self._server) and (
-            server.poll() is not None or psutil.Process(server.pid).status() == psutil.STATUS_STOPPED
-        ):
-            self.close()
+            self._working_server()
 
     def close(self) -> None:
         if server := self._server:
@@ -130,3 +118,14 @@ class Starter:
             kill(server)
             has_died(server)
             self._requests.close()
+
+    def _working_server(self) -> Program:
+        server = self._server
+        if server and server.poll() is None and psutil.Process(server.pid).status() != psutil.STATUS_STOPPED:
+            return server
+        self.close()
+        self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self._requests.send(pickle.dumps(self._plan))
+            self._server = _launch("edge.live.fork_server", stdin=theirs, stdout=subprocess.DEVNULL)
+        return self._server

@@ -5,12 +5,14 @@ from collections import deque
 from statistics import median
 
 from edge.capture.cameras.camera import START_UP, open_camera
+from edge.capture.device import SILENCE
 from edge.live.devices import keep_open
-from edge.live.node import PATIENCE, Node
+from edge.live.node import HEARTBEAT, Node
 from edge.messages import Frame, Stamp
 from edge.transport.states import CameraState
 
 _HICCUP = 0.25  # A frame that comes less late than this has waited in a buffer, and none was lost.
+_PATIENCE = HEARTBEAT + SILENCE + 0.25  # No heartbeat goes out while it waits for a frame.
 
 
 class FrameCounter:
@@ -56,7 +58,7 @@ def main(node: Node) -> None:
                 node.count(at)
                 node.drops += missed
                 if reopened or missed:
-                    node.report("running", patience=2 * PATIENCE)
+                    node.report("running", patience=_PATIENCE)
                 node.glance()
 
     # A rig waits for its devices, but a lone camera that never worked was named by mistake.

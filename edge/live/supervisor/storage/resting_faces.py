@@ -1,6 +1,7 @@
 """The resting faces that are in force, for a recording that begins and a classification that restarts."""
 
 import math
+from collections.abc import Iterable
 
 from edge.transport.topics import RestingFace
 
@@ -14,6 +15,7 @@ class RestingFaceStore:
         self._given: list[RestingFace] = []
         self._taken: list[RestingFace] = []
         self._cleared = -math.inf
+        self._awaited: dict[str, float] = {}  # by camera, the time of a request that has no outcome yet
 
     @property
     def in_force(self) -> list[RestingFace]:
@@ -23,8 +25,18 @@ class RestingFaceStore:
     def cameras(self) -> list[str]:
         return sorted({face.camera for face in self._taken})
 
+    def expect(self, time: float, cameras: Iterable[str]) -> None:
+        self._awaited |= dict.fromkeys(cameras, time)
+
+    def abandon(self) -> dict[str, float]:
+        """Give up the requests that are under way, and say which they were."""
+        awaited, self._awaited = self._awaited, {}
+        return awaited
+
     def add(self, face: RestingFace) -> bool:
-        """Whether it is new and in force."""
+        """Take the outcome of a request. True if it is a face that is new and in force."""
+        if self._awaited.get(face.camera) == face.time:
+            del self._awaited[face.camera]
         if face.problem or face in self.in_force or (face.camera and face.time < self._cleared):
             return False
         (self._taken if face.camera else self._given).append(face)
@@ -32,4 +44,4 @@ class RestingFaceStore:
         return True
 
     def clear(self, time: float) -> None:
-        self._taken, self._cleared = [], time
+        self._taken, self._awaited, self._cleared = [], {}, time
