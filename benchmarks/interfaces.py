@@ -127,6 +127,20 @@ def cases(data):
     yield "analyze, eight faces", "frames", 30, lambda n: analyze(film("eight", n, faces=8))
     yield "analyze, 4K", "frames", 20, lambda n: analyze(film("4k", n, size=(3840, 2160)))
     yield "analyze, photos", "photos", 100, lambda n: analyze(photos(data, n))
+    yield (
+        "analyze to Parquet",
+        "frames",
+        150,
+        lambda n: edge("analyze", f"one-{n}.mp4", "--out", f"{n}.parquet"),
+    )
+    yield "analyze --overlay", "frames", 150, lambda n: analyze(f"one-{n}.mp4", "--overlay", f"drawn-{n}.mp4")
+    yield "summarize a video", "frames", 150, lambda n: edge("summarize", f"one-{n}.mp4")
+    yield (
+        "calibrate",
+        "frames",
+        150,
+        lambda n: edge("calibrate", f"one-{n}.mp4", "--out", f"rest-{n}.npz", "--allow-smile"),
+    )
     yield "library", "frames", 150, lambda n: measure(sys.executable, "-c", LIBRARY, f"one-{n}.mp4")
     yield (
         "run --fast",
@@ -139,6 +153,12 @@ def cases(data):
     yield "simulate", "seconds", 2, simulated
     yield "analyze, recording", "seconds", 2, lambda n: analyze(take(n))
     yield "recording info", "seconds", 2, lambda n: edge("recording", "info", take(n))
+    yield (
+        "recording recover",
+        "seconds",
+        2,
+        lambda n: edge("recording", "recover", take(n), "--out", f"{n}.mcap"),
+    )
     yield (
         "recording export",
         "seconds",

@@ -1,8 +1,6 @@
 """Clips, Front and Turned for the `fer` package, on the same test people. It needs its own environment:
 
-python3 -m venv fer && fer/bin/pip install --no-deps fer==25.10.3
-fer/bin/pip install tensorflow-cpu 'opencv-python-headless<5' 'setuptools<80' requests pillow tqdm
-fer/bin/python benchmarks/peer_fer.py ../shared/data
+make build/fer/.installed && build/fer/bin/python benchmarks/peer_fer.py ../shared/data
 """
 
 import csv
