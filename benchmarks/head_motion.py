@@ -71,6 +71,7 @@ def main():
     parser.add_argument("--subjects", help="only these people, as a,b")
     parser.add_argument("--models", default="default,eyes-lbp,shape-lbp,3dmm-lbp", help="names or files")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--cache", type=Path)
     parser.add_argument("--jobs", type=int, default=0)
     parser.add_argument(
         "--tuning", action="store_true", help="allow training people, and skip the test video"
@@ -92,7 +93,7 @@ def main():
     if any(take.simulated for take in takes):
         print("Simulated takes.")
     models = arguments.models.split(",")
-    retention(takes, models, plan_work(jobs=arguments.jobs))
+    retention(takes, models, plan_work(arguments.cache, jobs=arguments.jobs))
     neutral(takes, models[0], None if arguments.tuning else arguments.data / "video" / "head-turn.mp4")
 
 
