@@ -11,7 +11,6 @@ from edge.features.recent import face_mask
 from edge.messages import VIEW_SIZE, Array, Crop, View
 
 CELLS = 8
-_MOBILE = 0.03  # more, and the pose takes part of an opening mouth for a nod
 _ROUNDS = 10
 _LIGHT_SPREAD, _MID_GREY = (41, 41), 128
 _SEEN_ENOUGH = 0.3  # flow bears more slant than the pose does
@@ -46,7 +45,8 @@ class FlowReference:
     def __init__(self, crop: Crop) -> None:
         self._head = FittedHead.of(crop.pixels, crop.points)
         self.places = self._head.places
-        self._template = Template(self._head, smoothed(crop.pixels), _MOBILE)
+        # With any weight on mobile skin, the pose takes part of an opening mouth for a nod.
+        self._template = Template(self._head, smoothed(crop.pixels), mobile=0)
         self._surface, on_face = self._head.surface(VIEW_SIZE)
         self._on_face = on_face.astype(np.float32)
         self._grey, self._seen = self._from_front(crop.pixels, self._head.pose)

@@ -132,7 +132,7 @@ def test_a_registered_video_holds_still_while_the_head_turns(tracks, name):
         return np.mean([np.hypot(*flow.T).mean() for flow in flows])
 
     steady, unsteady = (views_of(each, tracks["fixed"]) for each in (name, f"{name}-1"))
-    assert upper_face_moves(steady) < upper_face_moves(unsteady) / 2
+    assert upper_face_moves(steady) < min(0.12, upper_face_moves(unsteady) * 2 / 3)
     lips = list(OUTER_LIPS)
     assert 1 < (steady[16].points - steady[0].points)[lips, 1].mean() < 4
     assert flow_at(DenseFlow()(steady[0].image, steady[16].image), steady[0].points[lips])[:, 1].mean() > 1
