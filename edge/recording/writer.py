@@ -75,12 +75,14 @@ class RecordingWriter:
         """Put everything written so far on the disk."""
         self._container.end_chunk()
         os.fsync(self._file.fileno())
+        if sys.platform == "linux":  # The next pictures reuse that memory, and push nothing out of the cache.
+            os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def close(self) -> None:
         if not self._file.closed:
             with self._file:
                 self._container.finish()
-                self.sync()
+                os.fsync(self._file.fileno())
 
     def __enter__(self) -> Self:
         return self

@@ -6,6 +6,8 @@ from typing import Any
 from edge.messages import Calibrated, Control, Frame, Identified, ImuSample, Origin, Row, Scene, Stamp
 from edge.transport.states import ModelLoaded, Ready, State
 
+RECEIPT_EVERY = 3  # of a camera's results
+
 
 @dataclass(frozen=True, slots=True)
 class Start:
@@ -61,7 +63,7 @@ class Status:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """One frame's rows. It is also the receipt that lets tracking send another frame."""
+    """One frame's rows. Those sent with their camera as the key are receipts: tracking may send more."""
 
     stamp: Stamp
     rows: tuple[Row, ...]

@@ -53,6 +53,13 @@ def test_a_frame_that_was_cut_short_at_any_byte_is_passed_over(step):
         assert [jpeg for jpeg, _ in split(FRAMES[0][:cut] + FRAMES[2] + FRAMES[3], step)] == FRAMES[2:], cut
 
 
+def test_a_read_that_begins_and_ends_as_a_frame_does_may_still_hold_more():
+    splitter, frame = Splitter(), FRAMES[0]
+    reads = [frame, frame, frame[:-50] + frame, frame + frame]
+    shots = [shot for at, chunk in enumerate(reads) for shot in splitter.feed(chunk, at)]
+    assert shots == [(frame, at) for at in (0, 1, 2, 3, 3)]
+
+
 def test_a_frame_is_stamped_when_it_begins_to_arrive():
     assert [began for _, began in split(FRAMES[0] + FRAMES[2], 100)] == [0, (len(FRAMES[0]) + 2) // 100 * 100]
 

@@ -34,6 +34,8 @@ class Splitter:
 
     def feed(self, chunk: bytes, now: float) -> list[Shot]:
         """The frames that `chunk` completes, each with the time at which it began to arrive."""
+        if not self.pending and self._is_one_frame(chunk):  # the usual case, which needs no copy
+            return [(chunk, now)]
         self.pending += chunk
         shots = []
         while self._find_start(now) and self._pass_header():
@@ -48,6 +50,11 @@ class Splitter:
                 shots.append((bytes(memoryview(self.pending)[: marker.end()]), self._began))
                 self._drop(marker.end())
         return shots
+
+    def _is_one_frame(self, chunk: bytes) -> bool:
+        if not (self._header and chunk.startswith(self._header) and chunk.endswith(END_OF_IMAGE)):
+            return False
+        return not _START_OR_END.search(chunk, len(self._header), len(chunk) - 1)
 
     def _find_start(self, now: float) -> bool:
         if not self._checked:

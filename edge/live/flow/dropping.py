@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, override
 from edge.live.flow.policy import Flow, time_of
 from edge.live.spool import Spool
 from edge.messages import Control, Event, Frame, ImuSample, Scene
-from edge.transport.topics import IdentityResult, Postponed, Rebased, Result
+from edge.transport.topics import RECEIPT_EVERY, IdentityResult, Postponed, Rebased, Result
 
 if TYPE_CHECKING:
     from edge.live.node import Node
 
-_IN_FLIGHT = 3  # frames of each camera between tracking and classification
+_IN_FLIGHT = RECEIPT_EVERY + 1  # frames of each camera between tracking and classification
 _BACKLOG = 4  # So many frames may wait out a hiccup. With more, tracking skips to the newest.
 _RECEIPT_TIMEOUT = 0.5  # A frame that is not classified by then went down with a later process.
 _LONGEST_PAUSE = 60.0  # Seconds. A file's longer pause is played as one of a second.

@@ -47,6 +47,7 @@ class Supervisor:
         self._classification_life: int | None = 0
         self._next_health = self._deadline = 0.0
         self._problems: list[str] = []
+        self._uncounted: list[Result] = []
         self.summary: list[str] = []
 
     def stop(self) -> None:
@@ -116,11 +117,9 @@ class Supervisor:
     def _hear(self, message: Any) -> None:
         self._sockets.relay(message)
         match message:
-            case Result(_, rows):
+            case Result():
                 self._rows.write(message)
-                self._monitor.note(message)
-                for notice in self._notices.note(rows):
-                    self._console.say(notice)
+                self._uncounted.append(message)
             case Status(name):
                 (child := self._group.children[name]).hear(message)
                 if child.status is message and isinstance(message.saved, RecorderState):
@@ -156,6 +155,7 @@ class Supervisor:
     def _tick(self) -> bool:
         """True when the run is over."""
         group = self._group
+        self._count_results()
         group.watch(self._state)
         if self._state != "stopping" and (reason := self._reason_to_end()):
             self._state, self._reason, self._deadline = "stopping", reason, time.monotonic() + _STOPPING
@@ -179,6 +179,14 @@ class Supervisor:
             )
             return True
         return False
+
+    def _count_results(self) -> None:
+        """Several at a time, which costs less than each as it comes."""
+        results, self._uncounted = self._uncounted, []
+        for result in results:
+            self._monitor.note(result)
+            for notice in self._notices.note(result.rows):
+                self._console.say(notice)
 
     def _reason_to_end(self) -> str | None:
         plan, group = self._plan, self._group
@@ -252,6 +260,7 @@ class Supervisor:
 
     def _now(self) -> float:
         if self._origin is None or not self._plan.flow.real_time:
+            self._count_results()
             return self._monitor.newest_time
         return time.monotonic() - self._origin.monotonic
 

@@ -1,6 +1,7 @@
 """The classification process, where the IMU's samples and the control events meet the frames."""
 
 import hashlib
+from collections import Counter
 from typing import Any
 
 from edge.live.node import Node
@@ -12,7 +13,7 @@ from edge.pipeline import Stages
 from edge.recording.resting import pack_crops, unpack_crops
 from edge.rows.columns import Layout
 from edge.transport.states import ModelLoaded
-from edge.transport.topics import IdentityResult, RestingFace, Result
+from edge.transport.topics import RECEIPT_EVERY, IdentityResult, RestingFace, Result
 
 
 def main(node: Node) -> None:
@@ -24,6 +25,7 @@ def main(node: Node) -> None:
     stage = stages.classification(plan.layout(origin, node.model.classes))
     for given in stages.given_resting_faces:
         _tell_supervisor(node, given)
+    results = Counter[str]()
     message: Any
     for message in node.flow.messages_to_classify(node):
         match message:
@@ -32,7 +34,9 @@ def main(node: Node) -> None:
                 if node.origin != origin:  # A pause in the file was skipped.
                     clocks = plan.layout(node.origin, node.model.classes).clocks
                     rows = [row | {name: zero + stamp.time for name, zero in clocks.items()} for row in rows]
-                node.send(Result(stamp, tuple(rows)), stamp.camera)
+                results[stamp.camera] += 1
+                is_receipt = results[stamp.camera] % RECEIPT_EVERY == 0
+                node.send(Result(stamp, tuple(rows)), stamp.camera if is_receipt else "")
                 node.count(stamp.time)
                 for outcome in stage.take_calibrations():
                     node.send(outcome)
