@@ -12,7 +12,7 @@ from edge.errors import UsageError
 from edge.messages import Array, Calibrated, Event, Frame, Rest, Row, Scene, Stamp
 from edge.model import actions
 from edge.model.classifier import Model
-from edge.registration import REGISTRATIONS, RegistrationStage
+from edge.registration import REGISTRATIONS, RegistrationStage, when_changed
 from edge.resting import describe_enrolled, describe_rest, face_encoder, read_calibrations
 from edge.rows.columns import Layout
 from edge.settings import Settings
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from edge.features.stage import FeatureStage
     from edge.identity.stage import IdentityStage
     from edge.tracking.stage import TrackingStage
+
+_actions_view = partial(when_changed, actions.REGISTRATION)
 
 
 class Stages:
@@ -38,13 +40,14 @@ class Stages:
 
     def registration(self) -> RegistrationStage:
         recipe = self.model.recipe
-        # A window's features need every frame. Only the default's are known not to mind a spared one.
-        return RegistrationStage(recipe.registration, not recipe.window, actions.shares_features(recipe))
+        # Only the actions' features are known not to mind a spared frame, and a window's need every frame.
+        create = _actions_view if actions.shares_features(recipe) else REGISTRATIONS[recipe.registration]
+        return RegistrationStage(create, only_ok=not recipe.window)
 
     def features(self) -> FeatureStage:
         from edge.features.stage import FeatureStage
 
-        return FeatureStage(self.model.recipe, REGISTRATIONS[actions.REGISTRATION])
+        return FeatureStage(self.model.recipe, _actions_view)
 
     def identity(self) -> IdentityStage:
         from edge.identity.stage import IdentityStage

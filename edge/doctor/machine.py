@@ -15,8 +15,8 @@ from edge.model.classifier import Model
 from edge.settings import Settings
 from edge.support.files import nearest_existing, why_unwritable
 
-# A session of 42 takes records for about four minutes.
-_LEAST_MINUTES = 5
+# A session of 42 takes records for six minutes, and some takes are done again.
+_LEAST_MINUTES = 10
 _POWER, _HEAT = 0b0001, 0b1110
 _EARLIER = 16
 _WARM_UP, _TIMED = 5, 30

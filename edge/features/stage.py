@@ -61,65 +61,61 @@ class FeatureExtractor:
         return np.concatenate(vectors, dtype=np.float32) if len(vectors) == len(self._parts) else None
 
 
+class _ActionReader:
+    """The features and actions of one face's views. A view that comes again is not described again."""
+
+    def __init__(self) -> None:
+        self._extractor, self._head = FeatureExtractor(actions.FEATURES, 0.0), actions.load_action_head()
+        self._image = b""
+
+    def read(self, view: View, crop: Crop, time: float) -> tuple[Array, Array]:
+        if (image := view.image.tobytes()) != self._image:
+            features = self._extractor.describe(view, crop, time)
+            assert features is not None
+            self._image, self._reading = image, (features, self._head.read(features))
+        return self._reading
+
+
 @dataclass
 class _FaceState:
-    """`mesh` and `for_actions` are None where the model's own view and features serve the actions too.
+    """`extractor` and `mesh` are None where the actions' view and features are the model's too."""
 
-    `described` are the features and actions of the latest view, whose bytes are `image`.
-    """
-
-    extractor: FeatureExtractor
-    mesh: Frontalizer | None
-    for_actions: FeatureExtractor | None
-    image: bytes = b""
-    described: tuple[Array, Array] | None = None
+    reader: _ActionReader
+    extractor: FeatureExtractor | None = None
+    mesh: Frontalizer | None = None
     crop_kept: float = -math.inf
 
 
 class FeatureStage:
-    """Replaces each face's pictures by its features and facial actions. `mesh` makes that registration."""
+    """Replaces each face's pictures by its features and facial actions. `mesh` makes the actions' view."""
 
     def __init__(self, recipe: Recipe, mesh: Callable[[], Frontalizer]) -> None:
-        same_view, same_features = (
-            recipe.registration == actions.REGISTRATION,
-            actions.shares_features(recipe),
-        )
+        shared = actions.shares_features(recipe)
 
         def create() -> _FaceState:
-            return _FaceState(
-                FeatureExtractor(recipe.features, recipe.window, recipe.networks),
-                None if same_view else mesh(),
-                None if same_features else FeatureExtractor(actions.FEATURES, 0.0),
-            )
+            if shared:
+                return _FaceState(_ActionReader())
+            extractor = FeatureExtractor(recipe.features, recipe.window, recipe.networks)
+            return _FaceState(_ActionReader(), extractor, mesh())
 
         create()  # a wrong name fails, and weights load, before the first frame
-        self._states, self._head = PerFace(create), actions.load_action_head()
+        self._states = PerFace(create)
 
     def step(self, scene: Scene) -> Scene:
         states, time = self._states.of(scene), scene.stamp.time
-        return replace(
-            scene, faces=tuple(self._step_face(face, states[face.id], time) for face in scene.faces)
-        )
+        return replace(scene, faces=tuple(_describe(face, states[face.id], time) for face in scene.faces))
 
-    def _step_face(self, face: Face, state: _FaceState, time: float) -> Face:
-        if face.status != "ok":
-            if face.view and face.crop:  # a dynamic feature must see every frame
-                state.extractor.describe(face.view, face.crop, time)
-            return replace(face, crop=None, view=None)
-        assert face.view and face.crop, "features need a registered face"
-        if (image := face.view.image.tobytes()) != state.image or state.for_actions:
-            state.image, state.described = image, self._describe(face.view, face.crop, state, time)
-        if not state.described:
-            return replace(face, status="unreliable", reason="starting", quality=0.0, crop=None, view=None)
-        crop, (features, outputs) = None, state.described
-        if abs(time - state.crop_kept) >= _KEEP_CROP_EVERY:
-            crop, state.crop_kept = face.crop, time
-        return replace(face, features=features, actions=outputs, crop=crop, view=None)
 
-    def _describe(self, view: View, crop: Crop, state: _FaceState, time: float) -> tuple[Array, Array] | None:
-        if (features := state.extractor.describe(view, crop, time)) is None:
-            return None
-        view = state.mesh.register(crop, time) if state.mesh else view
-        vector = state.for_actions.describe(view, crop, time) if state.for_actions else features
-        assert vector is not None
-        return features, self._head.read(vector)
+def _describe(face: Face, state: _FaceState, time: float) -> Face:
+    view, crop = face.view, face.crop
+    # A dynamic feature must see every frame, and so has a view of a face that is not ok too.
+    own = state.extractor.describe(view, crop, time) if state.extractor and view and crop else None
+    if face.status != "ok":
+        return replace(face, crop=None, view=None)
+    assert view and crop, "features need a registered face"
+    shared, outputs = state.reader.read(state.mesh.register(crop, time) if state.mesh else view, crop, time)
+    if (features := own if state.extractor else shared) is None:
+        return replace(face, status="unreliable", reason="starting", quality=0.0, crop=None, view=None)
+    if keep := abs(time - state.crop_kept) >= _KEEP_CROP_EVERY:
+        state.crop_kept = time
+    return replace(face, features=features, actions=outputs, crop=crop if keep else None, view=None)

@@ -1,5 +1,6 @@
 """Stage: bring each face into one common frame."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
@@ -28,15 +29,18 @@ REGISTRATIONS: Family[Registration] = Family(
 )
 
 
+def when_changed(name: str) -> Registration:
+    """That method, run only when the face has changed."""
+    from edge.registration.sparing import Sparing  # here, so that listing the methods loads no OpenCV
+
+    return Sparing(REGISTRATIONS[name]())
+
+
 class RegistrationStage:
-    """With `only_ok`, a face that is not ok gets no view. With `sparing`, an unchanged one keeps its last."""
+    """With `only_ok`, a face that is not ok gets no view."""
 
-    def __init__(self, name: str, only_ok: bool = False, sparing: bool = False) -> None:
-        from edge.registration.sparing import Sparing  # here, so that listing the methods loads no OpenCV
-
-        create = REGISTRATIONS[name]
-        self._methods = PerFace[Registration]((lambda: Sparing(create())) if sparing else create)
-        self._only_ok = only_ok
+    def __init__(self, create: Callable[[], Registration], only_ok: bool = False) -> None:
+        self._methods, self._only_ok = PerFace(create), only_ok
 
     def step(self, scene: Scene) -> Scene:
         methods = self._methods.of(scene)

@@ -9,6 +9,7 @@ import pytest
 import edge
 from edge.model.actions import load_action_head
 from edge.settings import ACTIONS
+from tests.support.media import gliding
 from tests.support.resting import resting
 from tests.tracking.test_tracking import play
 
@@ -34,10 +35,12 @@ def test_a_smile_shows_in_its_actions_and_in_intensity(portrait):
 
 @pytest.mark.parametrize("model", ["default-1", "default-2", "eyes-lbp"])
 def test_they_are_the_same_under_every_model(portrait, model):
-    (usual,), (other,) = (edge.Pipeline(model=name).process(portrait) for name in ("default", model))
-    assert [other[name] for name in (*ACTIONS, "intensity")] == [
-        usual[name] for name in (*ACTIONS, "intensity")
-    ]
+    frames = [*gliding(portrait, 6), *[portrait, cv2.add(portrait, 1)], closed(portrait, "left")]
+    usual, other = (
+        [[row[action] for action in (*ACTIONS, "intensity")] for (row,) in play(frames, model=name)]
+        for name in ("default", model)
+    )
+    assert other == usual
 
 
 def test_they_are_measured_from_a_resting_face(portrait, tmp_path):

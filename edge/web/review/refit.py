@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.messages import Array, Face, Frame, Stamp
-from edge.registration import RegistrationStage
+from edge.registration import REGISTRATIONS, RegistrationStage
 from edge.settings import Settings
 from edge.tracking.stage import TrackingStage
 
@@ -27,7 +27,7 @@ class Refitter:
         if not part.size:
             return None
         scene = self._tracking.step(Frame(_STILL, pixels=part))
-        for face in RegistrationStage("mesh").step(scene).faces:
+        for face in RegistrationStage(REGISTRATIONS["mesh"]).step(scene).faces:
             landmarks = face.landmarks + np.array([left, top, 0])
             across, down, _ = landmarks.mean(axis=0)
             if x < across < x + width and y < down < y + height:  # and not a neighbour's
