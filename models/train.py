@@ -46,7 +46,7 @@ class Run:
     scratch: Path
     out: Path
     net_steps: int = 9000
-    quality_steps: int = 4500
+    quality_steps: int = 7000
     action_steps: int = actions.Plan.steps
 
     def kept[Result](self, name: str, make: Callable[[], Result]) -> Result:

@@ -3,6 +3,7 @@
 from importlib import import_module
 from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 
@@ -10,6 +11,7 @@ import edge
 from edge.model.actions import ActionHead
 from edge.model.classifier import open_session
 from edge.settings import ACTIONS
+from edge.tracking.quality import judge
 from tests.conftest import ROOT
 
 
@@ -39,7 +41,20 @@ def test_one_run_makes_every_weight(data, portrait, tmp_path, monkeypatch):
     assert sum(row[name] for name in edge.settings.EXPRESSIONS) == pytest.approx(1, abs=1e-5)
     head = ActionHead(**np.load(tmp_path / "actions.npz"))
     assert np.isfinite(head.read(np.ones(head.first.shape[1]))[: len(ACTIONS)]).all()
-    judge = open_session((tmp_path / "quality.onnx").read_bytes())
-    assert judge.run(None, {"view": np.ones((1, 1, 64, 64), np.float32)})[0].sum() == pytest.approx(
+    quality = open_session((tmp_path / "quality.onnx").read_bytes())
+    assert quality.run(None, {"view": np.ones((1, 1, 64, 64), np.float32)})[0].sum() == pytest.approx(
         1, abs=1e-3
     )
+
+
+def test_a_mesh_on_half_a_face_is_not_learnt_from(data, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "models")
+    examples = import_module("faces.examples")
+    clip = "actor07/01-01-03-01-01-01-07"
+    pictures = [
+        (examples.Example("ravdess", "train", "actor07", clip, np.zeros(7)), cv2.imread(str(path)))
+        for path in (data / "ravdess" / clip).iterdir()
+    ]
+    kept = examples.tracked(pictures, examples.trusting_tracker())
+    assert len(kept) > len(pictures) / 2
+    assert all(judge(example.crop).clear > 0.5 for example in kept)

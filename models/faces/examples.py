@@ -22,6 +22,7 @@ VALIDATION_ACTORS = ("actor09", "actor10", "actor11", "actor12")
 VALIDATION_SITTER = "person05"
 _UPRIGHT = 70  # every training face is, so more roll than this is a wrong fit
 _FRONTAL = 22  # degrees within which the teacher is believed
+_FILLS_CROP = 0.8  # every RAVDESS face is taller than this share of its picture
 
 
 @dataclass
@@ -153,13 +154,21 @@ def find_face(tracking: TrackingStage, **picture: Array | bytes) -> Face | None:
     return faces[0] if faces and abs(faces[0].pose[2]) < _UPRIGHT else None
 
 
+def _is_misfitted(example: Example, face: Face, pixels: Array) -> bool:
+    """With no quality network yet, the mesh lands on one eye and cheek in about 1% of tight crops.
+
+    A quality network that is shown those as clear faces lets the tracker make the same mistake.
+    """
+    return example.source == "ravdess" and face.box[3] < _FILLS_CROP * len(pixels)
+
+
 def tracked(
     pictures: Iterable[tuple[Example, Array]], tracking: TrackingStage, teacher: Teacher | None = None
 ) -> list[Example]:
     """The examples that show a face, with their crops and what the teacher makes of the frontal ones."""
     examples = []
     for example, pixels in pictures:
-        if face := find_face(tracking, pixels=pixels):
+        if (face := find_face(tracking, pixels=pixels)) and not _is_misfitted(example, face, pixels):
             example.crop, example.status = face.crop, face.status
             if teacher and example.view == "front" and max(map(abs, face.pose[:2])) < _FRONTAL:
                 example.blendshapes = teacher.blendshapes(pixels, face.box)
