@@ -43,6 +43,7 @@ bench-speed: .venv/.installed-test .peer/.installed $(TAKES)
 bench-accuracy: .venv/.installed-test .peer/.installed build/fer/.installed $(TAKES) build/things
 	$(BIN)/python benchmarks/accuracy.py --data $(DATA)
 	$(BIN)/python benchmarks/accuracy.py --data $(DATA) --model default-2
+	$(BIN)/python benchmarks/accuracy.py --data $(DATA) --model default-1
 	build/fer/bin/python benchmarks/peer_fer.py $(DATA)
 	$(BIN)/python benchmarks/actions.py --data $(DATA)
 	$(BIN)/python benchmarks/people.py --data $(DATA)
