@@ -96,5 +96,6 @@ train: .venv/.installed-train .peer/.installed
 # Its own list of dependencies is far longer than what it needs to read a picture.
 build/fer/.installed: build/fer/pyvenv.cfg
 	$(@D)/bin/python -m pip install $(QUIETLY) --no-deps fer==25.10.3
-	$(@D)/bin/python -m pip install $(QUIETLY) tensorflow-cpu 'opencv-python-headless<5' 'setuptools<80' requests pillow tqdm
+	$(@D)/bin/python -m pip install $(QUIETLY) tensorflow-cpu 'numpy<2.6' 'opencv-python-headless<5' \
+		'setuptools<80' requests pillow tqdm
 	touch $@
