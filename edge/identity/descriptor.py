@@ -54,7 +54,8 @@ def texture_of(view: View, crop: Crop) -> Texture:
     across, down = (cv2.Sobel(level, cv2.CV_32F, dx, 1 - dx, ksize=1) * face for dx in (1, 0))
     strength, angle = cv2.cartToPolar(across, down)
     votes = _vote(strength / (cv2.blur(strength, _CONTRAST_WINDOW) + _FAINT), angle)
-    cells = np.sqrt(pooling @ (pooling @ votes.reshape(VIEW_SIZE, -1)).reshape(_CELLS, VIEW_SIZE, -1))
+    # Row by row first: one large product would wake BLAS's threads, which costs milliseconds.
+    cells = np.sqrt(pooling @ (pooling @ votes).reshape(VIEW_SIZE, -1)).reshape(_CELLS, _CELLS, -1)
     halves = np.stack([cells[:, : _CELLS // 2], cells[:, ::-1][:, : _CELLS // 2, _MIRRORED]])
     yaw, _, _ = angles(fit_face(crop.points).rotation)
     return Texture(halves.reshape(2, HALF_LENGTH), yaw)
