@@ -3,8 +3,9 @@ DATA ?= ../shared/data
 TAKES ?= build/takes
 TEST_ACTORS := actor13,actor14,actor15,actor16,actor17,actor18
 STAMPS := build/things/usr/share/tuxpaint/stamps
-FACELESS := build/things/usr/share/backgrounds $(addprefix $(STAMPS)/,food household plants vehicles) \
-	$(addprefix build/things/usr/share/openclipart/png/,buildings containers decorations office plants tools)
+FACELESS := build/things/usr/share/backgrounds $(addprefix $(STAMPS)/,food household plants symbols/alphabets vehicles) \
+	$(addprefix build/things/usr/share/openclipart/png/,buildings containers decorations electronics office plants \
+		tools transportation)
 QUIETLY := --quiet --disable-pip-version-check
 
 .PHONY: demo test lint install bench bench-speed bench-accuracy bench-endurance train always
@@ -46,7 +47,7 @@ bench-accuracy: .venv/.installed-test .peer/.installed build/fer/.installed $(TA
 	$(BIN)/python benchmarks/accuracy.py --data $(DATA) --model default-1
 	build/fer/bin/python benchmarks/peer_fer.py $(DATA)
 	$(BIN)/python benchmarks/actions.py --data $(DATA)
-	$(BIN)/python benchmarks/people.py --data $(DATA)
+	$(BIN)/python benchmarks/people.py --data $(DATA) --takes $(TAKES)
 	$(BIN)/python benchmarks/trust.py --data $(DATA) --objects $(STAMPS)/food --faceless $(FACELESS)
 	$(BIN)/python benchmarks/identity_accuracy.py --data $(DATA) --flow
 	$(BIN)/python benchmarks/head_motion.py $(TAKES) --data $(DATA) --models default,default-2,default-1
