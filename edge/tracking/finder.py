@@ -16,6 +16,7 @@ type Judge = Callable[[Crop], Visibility]
 
 _NO_FACE_FROM = 0.5
 _PRESENT_IF_COVERED = 0.7  # clutter can look like a covered face, so the landmark network must agree
+_EYES_ABOVE_MIDDLE = 0.13  # of a detected square
 SURELY_RIGHT = 0.8  # a fit that looks this clear needs no rival
 
 
@@ -50,9 +51,7 @@ class Finder:
         """The detector often takes a face that lies or hangs for an upright one, so in doubt try all."""
         fits = []
         for quarters in (0, 2, 1, 3):
-            if found := self.fit_at(
-                picture, replace(detected, angle=detected.angle + quarters * math.pi / 2)
-            ):
+            if found := self.fit_at(picture, _turned(detected, quarters)):
                 if found.visibility.clear >= SURELY_RIGHT:
                     return found
                 fits.append(found)
@@ -66,6 +65,13 @@ class Finder:
                 if math.dist((again.x, again.y), found.sighting.centre) < found.sighting.size / 2:
                     return self.fit_at(picture, again) or found
         return found
+
+
+def _turned(detected: Square, quarters: int) -> Square:
+    """A hanging face that is taken for upright has its eyes in the right place, so it turns about them."""
+    shift = 2 * _EYES_ABOVE_MIDDLE * detected.side if quarters == 2 else 0.0
+    x, y = detected.x + shift * math.sin(detected.angle), detected.y - shift * math.cos(detected.angle)
+    return Square(x, y, detected.side, detected.angle + quarters * math.pi / 2)
 
 
 def way_up(sighting: Sighting) -> float:
