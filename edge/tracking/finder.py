@@ -49,13 +49,15 @@ class Finder:
 
     def fit(self, picture: Picture, detected: Square) -> Found | None:
         """The detector often takes a face that lies or hangs for an upright one, so in doubt try all."""
-        fits = []
+        best = None
         for quarters in (0, 2, 1, 3):
-            if found := self.fit_at(picture, _turned(detected, quarters)):
-                if found.visibility.clear >= SURELY_RIGHT:
-                    return found
-                fits.append(found)
-        return min(fits, key=lambda found: found.visibility.no_face, default=None)
+            found = self.fit_at(picture, _turned(detected, quarters))
+            # Upside down, the forehead of a covered face can look clear. The landmark network knows better.
+            if found and (not best or found.sighting.presence > best.sighting.presence):
+                best = found
+                if best.visibility.clear >= SURELY_RIGHT:
+                    break
+        return best
 
     def fit_from(self, picture: Picture, look: Square, detected: Square) -> Found | None:
         """A face that lies across the `look` is detected again its own way up, to be read as if upright."""
