@@ -1,4 +1,4 @@
-"""Learns the two networks, the default model and the facial actions, on one CPU core in about 90 minutes.
+"""Learns the two networks, the default model and the facial actions, on one CPU core in up to two hours.
 
 Each finished step is kept in the scratch folder, which holds faces: delete it afterwards.
 """
