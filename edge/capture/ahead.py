@@ -2,18 +2,19 @@
 
 import sys
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from queue import Queue, ShutDown
 
 
-def read_ahead[Item](items: Iterable[Item], depth: int) -> Generator[Item]:
-    """The same items and the same exception, with at most `depth` items waiting."""
-    ready: Queue[Item] = Queue(max(depth - 1, 1))  # one more waits in the reader's hand
+def read_ahead[Item](items: Iterable[Item], depth: Callable[[Item], int]) -> Generator[Item]:
+    """The same items and the same exception. `depth` says how many may wait once this one is read."""
+    ready: Queue[Item] = Queue()
     failures: list[BaseException] = []
 
     def read() -> None:
         try:
             for item in items:
+                ready.maxsize = max(depth(item) - 1, 1)  # one more waits in the reader's hand
                 ready.put(item)
         except BaseException as error:  # also ShutDown, once nobody is left to see it
             failures.append(error)

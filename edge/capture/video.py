@@ -1,6 +1,7 @@
 """Video files: every frame upright, with square pixels, at the file's own time."""
 
 import heapq
+import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -22,6 +23,7 @@ _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw a text
 _BARE_FORMATS = {"h264", "hevc", "mjpeg", "jpeg_pipe"}  # pictures with no timestamps
 _FORMATS_THAT_STATE_LENGTH = {"mov", "avi", "flv", "asf"}
 _DEFAULT_RATE = 25
+_LIGHT_TO_DECODE = 1280 * 720  # pixels
 
 
 def open_video(found: Input) -> Stream:
@@ -87,6 +89,8 @@ class _Video:
         source, (start, end) = self._found.source, self._found.span
         codec = self.stream.codec_context
         codec.thread_type = "AUTO"
+        if codec.width * codec.height <= _LIGHT_TO_DECODE and (os.process_cpu_count() or 1) <= 2:
+            codec.thread_count = 1  # more would only take turns with tracking, which is the slower
         if codec.name == "mjpeg":  # or a frame that lost a USB packet would pass for sound
             codec.options = {"err_detect": "explode"}
         pictures = self._decoded_from(start) if seek and start > 0 else self._decoded(self._packets())

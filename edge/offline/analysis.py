@@ -22,7 +22,8 @@ from edge.settings import Settings
 if TYPE_CHECKING:
     from edge.recording.reader import Recording
 
-_FRAMES_AHEAD = 3
+_FEWEST_AHEAD, _BYTES_AHEAD = 3, 2**25
+_MOST_AHEAD = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,8 +124,8 @@ def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step]:
     frames, expected, fault = 0, None, None
     # Decoding, locating and the rest each have a thread.
     with (
-        closing(read_ahead(_messages(inputs), _FRAMES_AHEAD)) as decoded,
-        closing(read_ahead(_located(pipeline.locator, decoded), _FRAMES_AHEAD)) as messages,
+        closing(read_ahead(_messages(inputs), _depth)) as decoded,
+        closing(read_ahead(_located(pipeline.locator, decoded), _depth)) as messages,
     ):
         for found, message in messages:
             if isinstance(message, tuple):
@@ -146,6 +147,15 @@ def run_inputs(pipeline: Pipeline, inputs: Iterable[Input]) -> Generator[Step]:
                 frames, fault = 0, None
             else:
                 pipeline.step(message)
+
+
+def _depth(item: tuple[Input, object]) -> int:
+    """Some frames cost ten times as much as others. A long queue evens that out, where memory allows."""
+    _, message = item
+    frame = message[0] if isinstance(message, tuple) else message
+    if not isinstance(frame, Frame) or frame.pixels is None:
+        return _FEWEST_AHEAD
+    return min(max(_BYTES_AHEAD // frame.pixels.nbytes, _FEWEST_AHEAD), _MOST_AHEAD)
 
 
 @dataclass(frozen=True)

@@ -331,12 +331,12 @@ def test_reading_ahead_is_bounded_passes_errors_on_and_stops():
         raise EdgeError("the end")
 
     threads = threading.active_count()
-    ahead = read_ahead(source(), 3)
+    ahead = read_ahead(source(), lambda _: 3)
     assert next(ahead) == 0
     ahead.close()
     assert len(read) <= 4
     assert threading.active_count() == threads
     taken = []
     with pytest.raises(EdgeError, match="the end"):
-        taken.extend(read_ahead(source(), 3))
+        taken.extend(read_ahead(source(), lambda _: 3))
     assert taken == list(range(100))
