@@ -62,7 +62,7 @@ def current(family):
 def pairs(frames, crop, folder):
     """Each pair through the whole pipeline from JPEG, with a head of the right size."""
     print(
-        "\nCPU milliseconds a frame; 33 keeps up with 30 fps\n",
+        "\nMilliseconds a frame; 33 keeps up with 30 fps\n",
         " " * 13,
         *(f"{n:>6}" for n in current(REGISTRATIONS)),
     )
@@ -75,9 +75,12 @@ def pairs(frames, crop, folder):
             head = LogisticRegression().fit(np.tile(resting_features(recipe, [crop]), (7, 1)), range(7))
             save_model(folder / "pair.onnx", recipe, head)
             pipeline = edge.Pipeline(model=folder / "pair.onnx")
-            start = time.process_time()
+            for frame in frames[:3]:  # compiles
+                pipeline.step(frame)
+            pipeline.reset()
+            start = time.perf_counter()
             rows = [row for frame in frames for row in pipeline.step(frame)]
-            row.append(1000 * (time.process_time() - start) / len(frames))
+            row.append(1000 * (time.perf_counter() - start) / len(frames))
             assert rows[-1]["status"] == "ok"
         print(f"{features:14}", *(f"{milliseconds:6.1f}" for milliseconds in row), flush=True)
 
